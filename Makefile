@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+LOCKED := -r requirements.lock -e .
+
+.PHONY: book quick test lint serve lock
+
+book: $(READY)
+	$(BIN)/hetbias build
+
+quick: $(READY)
+	$(BIN)/hetbias build --quick
+
+serve: $(READY)
+	$(BIN)/hetbias serve
+
+test: $(READY)
+	$(BIN)/pytest
+
+# ruff cannot read MyST notebooks, so it gets them as .ipynb.
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf _build/lint && mkdir -p _build/lint && cp notebooks/*.md _build/lint
+	$(BIN)/jupytext --quiet --to ipynb _build/lint/*.md
+	$(BIN)/ruff check _build/lint/*.ipynb
+	$(BIN)/mypy
+
+lock: $(READY)
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet -o requirements.lock
+
+# uv installs the lock file in seconds, where pip takes minutes; but only pip knows of a
+# mirror set in pip.conf.
+$(READY): requirements.lock pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=/path/to/python")'
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python $(LOCKED) \
+		|| $(BIN)/python -m pip install $(LOCKED)
+	touch $@

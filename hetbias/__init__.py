@@ -1,0 +1,51 @@
+"""What unobserved heterogeneity does to a logistic regression.
+
+Names load on first use, so that the NumPy core starts quickly and runs where pandas cannot.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Bias": "theory.shrinkage",
+    "Design": "simulation.design",
+    "FiniteSample": "theory.enumeration",
+    "InputError": "checks",
+    "Study": "simulation.study",
+    "bias": "theory.shrinkage",
+    "conditional": "theory.shrinkage",
+    "expit": "arrays",
+    "finite_sample": "theory.enumeration",
+    "load": "simulation.store",
+    "logit": "arrays",
+    "marginal_risk": "theory.marginal",
+    "simulate": "simulation.runner",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from hetbias.arrays import expit as expit
+    from hetbias.arrays import logit as logit
+    from hetbias.checks import InputError as InputError
+    from hetbias.simulation.design import Design as Design
+    from hetbias.simulation.runner import simulate as simulate
+    from hetbias.simulation.store import load as load
+    from hetbias.simulation.study import Study as Study
+    from hetbias.theory.enumeration import FiniteSample as FiniteSample
+    from hetbias.theory.enumeration import finite_sample as finite_sample
+    from hetbias.theory.marginal import marginal_risk as marginal_risk
+    from hetbias.theory.shrinkage import Bias as Bias
+    from hetbias.theory.shrinkage import bias as bias
+    from hetbias.theory.shrinkage import conditional as conditional
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hetbias' has no attribute {name!r}")
+    return getattr(import_module(f"hetbias.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

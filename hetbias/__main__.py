@@ -1,0 +1,3 @@
+from hetbias.cli import main
+
+main(prog_name="hetbias")

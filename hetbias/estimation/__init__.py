@@ -1,0 +1,1 @@
+"""Maximum likelihood for the logistic-normal model, on many data sets at once. NumPy only."""

@@ -1,0 +1,153 @@
+"""Maximum-likelihood fits with zero, one or two nested random intercepts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import cached_property, partial
+
+import numpy as np
+
+from hetbias.arrays import BoolArray, FloatArray, IntArray
+from hetbias.estimation.blocks import pack
+from hetbias.estimation.integrand import Evaluation, GroupReport
+from hetbias.estimation.logistic import Logistic
+from hetbias.estimation.nested import Nested
+from hetbias.estimation.newton import Optimum, maximise
+from hetbias.estimation.one_level import OneLevel
+from hetbias.estimation.quadrature import EXACT, ROUGH, Hermite
+from hetbias.estimation.sample import Sample
+from hetbias.estimation.starts import moment_sigmas, with_sigmas
+
+_TOLERANCE = 5e-5
+_ZERO_SIGMA = 1e-4
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Estimates for each data set, along the last axis; NaN where none exists.
+
+    Parameters are the coefficients of `sample.x`, then one σ a level, outermost first.
+    """
+
+    sample: Sample
+    optimum: Optimum
+    evaluate: Callable[[FloatArray, BoolArray], Evaluation]
+
+    @property
+    def levels(self) -> int:
+        return len(self.optimum.theta) - len(self.sample.basis)
+
+    @property
+    def converged(self) -> BoolArray:
+        return self.optimum.converged
+
+    @cached_property
+    def basis(self) -> FloatArray:
+        """The matrix that turns the optimum's working parameters into the reported ones."""
+        terms, basis = len(self.sample.basis), np.eye(len(self.optimum.theta))
+        basis[:terms, :terms] = self.sample.basis
+        return basis
+
+    @cached_property
+    def estimate(self) -> FloatArray:
+        estimate = self.basis @ self.optimum.theta
+        sigmas = estimate[len(estimate) - self.levels :]
+        sigmas[sigmas < _ZERO_SIGMA] = 0
+        return np.where(self.converged, estimate, np.nan)
+
+    @property
+    def boundary(self) -> BoolArray:
+        return np.any(self.estimate[len(self.estimate) - self.levels :] == 0, axis=0)
+
+    @property
+    def loglik(self) -> FloatArray:
+        return np.where(self.converged, self.optimum.loglik, np.nan)
+
+    @cached_property
+    def covariance(self) -> FloatArray:
+        """The inverse of the observed information, (data sets, parameters, parameters)."""
+        covariance = np.full(self.optimum.hessian.T.shape, np.nan)
+        inverse = np.linalg.inv(-self.optimum.hessian.T[self.converged])
+        covariance[self.converged] = self.basis @ inverse @ self.basis.T
+        return covariance
+
+
+def fit_logistic(sample: Sample) -> Fit:
+    model = Logistic(sample.collapse(np.zeros(len(sample.x), dtype=np.int64)))
+    optimum = maximise(
+        model.evaluate,
+        model.start(),
+        np.ones(sample.datasets, dtype=bool),
+        levels=0,
+        tolerance=_TOLERANCE / 10,
+        noise=1e-12,
+        least_information=1e-12 * sample.trials.sum(),  # well above rounding error
+    )
+    return Fit(sample, optimum, model.evaluate)
+
+
+def fit_mixed(logistic: Fit, groups: list[IntArray], hermite: Hermite | None = None) -> Fit:
+    """Add a random intercept for each of `groups` to a logistic fit.
+
+    Groups run outermost first, and each gives every row a label from 0 up, with none skipped.
+    Inner labels must not recur in different outer groups. Where the logistic estimate does not
+    exist, neither does this one.
+    """
+    model, levels = _likelihood(logistic.sample, groups, merge=True), len(groups)
+    beta = logistic.optimum.theta * logistic.converged
+    sigmas = moment_sigmas(model.blocks, beta, int(groups[0].max()) + 1 if levels == 2 else None)
+    if hermite:
+        assert isinstance(model, OneLevel)
+        evaluate = partial(model.evaluate, rule=hermite)
+        start, wanted = with_sigmas(beta, sigmas), logistic.converged
+        optimum = maximise(evaluate, start, wanted, levels=1, tolerance=_TOLERANCE, noise=1e-12)
+        return Fit(logistic.sample, optimum, evaluate)
+
+    rough, exact = partial(model.evaluate, rule=ROUGH), partial(model.evaluate, rule=EXACT)
+
+    def climb(sigmas: FloatArray, wanted: BoolArray) -> Optimum:
+        start = with_sigmas(beta, sigmas)
+        near = maximise(
+            rough, start, wanted, levels=levels, tolerance=0.1, noise=ROUGH.noise, iterations=12
+        )
+        return maximise(
+            exact, near.theta, wanted, levels=levels, tolerance=_TOLERANCE, noise=EXACT.noise
+        )
+
+    optimum = climb(sigmas, logistic.converged)
+    if any(_unbalanced(labels, logistic.sample.trials) for labels in groups):
+        # Groups of very different sizes can give one peak at σ = 0 and another further out.
+        at_zero = optimum.theta[-levels:] < _ZERO_SIGMA
+        optimum = _better(optimum, climb(np.maximum(sigmas, 1), at_zero.any(axis=0) & optimum.converged))
+        beaten = optimum.converged & (optimum.loglik < logistic.optimum.loglik - 1e-4)
+        optimum = _better(optimum, climb(np.zeros_like(sigmas), beaten))
+    return Fit(logistic.sample, optimum, exact)
+
+
+def describe_groups(fit: Fit, groups: list[IntArray]) -> GroupReport:
+    """Posterior moments and scores of every group of a single data set, at the estimate."""
+    sizes = [int(labels.max()) + 1 for labels in groups]
+    report = GroupReport([np.zeros((2, n)) for n in sizes], np.zeros((len(fit.basis), sizes[0])))
+    model = _likelihood(fit.sample, groups, merge=False)
+    model.evaluate(fit.optimum.theta, fit.converged, EXACT, report)
+    return GroupReport(report.moments, np.linalg.solve(fit.basis.T, report.scores))
+
+
+def _likelihood(sample: Sample, groups: list[IntArray], merge: bool) -> OneLevel | Nested:
+    unit = groups[-1]
+    cluster_of_unit = np.zeros(unit.max() + 1, dtype=np.int64)
+    if len(groups) == 1:
+        return OneLevel(pack(sample.collapse(unit), cluster_of_unit, merge))
+    cluster_of_unit[unit] = groups[0]
+    blocks = pack(sample.collapse(unit), cluster_of_unit, merge)
+    return Nested(blocks, int(groups[0].max()) + 1, sample.datasets)
+
+
+def _unbalanced(labels: IntArray, trials: FloatArray) -> bool:
+    sizes = np.bincount(labels, weights=trials)
+    return bool(sizes.max() > 2 * sizes.min())
+
+
+def _better(first: Optimum, second: Optimum) -> Optimum:
+    wins = second.converged & (second.loglik > first.loglik + 1e-6)
+    pairs = ((getattr(second, f.name), getattr(first, f.name)) for f in fields(Optimum))
+    return Optimum(*(np.where(wins, *pair) for pair in pairs))

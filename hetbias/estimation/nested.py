@@ -1,0 +1,204 @@
+"""The likelihood with two nested random intercepts: Πⱼ ∫ [Πᵢ ∫ fᵢⱼ(σ₂u + σ₁v) φ(v) dv] φ(u) du."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hetbias.arrays import BoolArray, FloatArray, IntArray
+from hetbias.estimation.batching import CACHE, add_by, add_products, similar
+from hetbias.estimation.blocks import Block
+from hetbias.estimation.inner import InnerIntegrals, OuterGrid, inner_integrals
+from hetbias.estimation.integrand import Evaluation, GroupReport, Integrand
+from hetbias.estimation.quadrature import (
+    LOG_ROOT_TWO_PI,
+    SPARE_NODES,
+    Trapezoid,
+    curvature_bound,
+    damped,
+    find_mode,
+)
+
+_SMALLEST_SIGMA = 1e-6  # the grids are measured in units of σ
+_MAX_WINDOWS = 30
+_MAX_MODE_STEPS = 100
+
+
+class Nested:
+    """Each cluster's outer window is found by trial, and remembered for the next evaluation."""
+
+    def __init__(self, blocks: list[Block], clusters: int, datasets: int) -> None:
+        self.blocks = blocks
+        self.dataset = np.repeat(np.arange(datasets), clusters)
+        self._cells, self._events, self._trials = counts = np.zeros((3, len(self.dataset)))
+        for block in blocks:
+            by_cell = np.ones_like(block.trials), block.events, block.trials
+            by_unit = np.sum(by_cell, axis=1)
+            by_unit[1:] *= block.weight
+            add_by(counts, block.cluster, by_unit)
+        self._mode = np.zeros(len(self.dataset))
+        # The peak of the posterior of u, and its width below and above, all measured from the
+        # joint mode of (u, v) in Laplace standard deviations, which follow the parameters.
+        self._window = np.outer([0, 1.15, 1.15], np.ones(len(self.dataset)))
+
+    def evaluate(
+        self,
+        theta: FloatArray,
+        active: BoolArray,
+        rule: Trapezoid,
+        report: GroupReport | None = None,
+    ) -> Evaluation:
+        total = Evaluation.zeros(*theta.shape)
+        sigma2, sigma1 = np.maximum(theta[-2:], _SMALLEST_SIGMA).take(self.dataset, axis=1)
+        blocks = (block.take(np.flatnonzero(active[block.dataset])) for block in self.blocks)
+        all_units = [Integrand(block, theta[:-2]) for block in blocks if len(block.unit)]
+        pending = active[self.dataset]
+        spread = self._joint_mode(all_units, sigma1, sigma2, pending)
+        step = rule.step(sigma2, self._curvature_bound(all_units, sigma1))
+        for _ in range(_MAX_WINDOWS):
+            peak, below, above = self._window * spread
+            reach = np.sqrt(2 * (rule.drop + np.log(1 / spread)))
+            window = self._mode + peak + reach * np.array([-below, above])
+            for clusters, grid in self._grids(pending, window, step, sigma1, sigma2):
+                # The more a cluster's units pin u down, the more their errors pile up.
+                inner_rule = rule.sharpened(max(spread[clusters].min() ** -2 / 30, 1))
+                integrals = list(self._integrals(all_units, clusters, grid, inner_rule))
+                log_posterior = np.log(grid.u[1] - grid.u[0]) - LOG_ROOT_TWO_PI - grid.u**2 / 2
+                for part in integrals:
+                    add_by(log_posterior, part.cluster, part.log_integrals())
+                fitted, covered = _fit_window(grid.u, log_posterior, reach[clusters] ** 2 / 2)
+                fitted[0] -= self._mode[clusters]
+                self._window[:, clusters] = fitted / spread[clusters]
+                if covered.any():
+                    self._add(total, clusters, covered, log_posterior, integrals, report)
+                    pending[clusters[covered]] = False
+            if not pending.any():
+                break
+        total.loglik[self.dataset[pending]] = np.nan
+        return total
+
+    def _joint_mode(
+        self, all_units: list[Integrand], sigma1: FloatArray, sigma2: FloatArray, wanted: BoolArray
+    ) -> FloatArray:
+        """Move to the joint peak of u and every v. Returns the standard deviation of u there."""
+        moving, sharpness = wanted.copy(), np.ones(len(wanted))
+        for _ in range(_MAX_MODE_STEPS):
+            slope, curvature = sums = np.zeros((2, len(wanted)))
+            for every in all_units:
+                for units in _slabs(every, moving):
+                    cluster = units.block.cluster
+                    sigma = sigma1[cluster]
+                    mode = find_mode(units, sigma, (sigma2[cluster] * self._mode[cluster])[None])
+                    by_unit = np.vstack([mode.slope, _softened(mode.curvature, sigma)])
+                    add_by(sums, cluster, by_unit * units.block.weight)
+            sharpness[moving] = (1 + sigma2**2 * curvature)[moving]
+            step = moving * (sigma2 * slope - self._mode) / sharpness
+            self._mode += damped(step, sigma2)
+            moving &= (np.abs(step) * np.sqrt(sharpness) > 1) | (np.abs(step) * sigma2 > 0.5)
+            moving &= np.abs(step) * sigma2 > 0.01
+            if not moving.any():
+                break
+        return sharpness**-0.5
+
+    def _curvature_bound(self, all_units: list[Integrand], sigma1: FloatArray) -> FloatArray:
+        bound = np.zeros(len(sigma1))
+        for units in all_units:
+            block = units.block
+            own = _softened(curvature_bound(units.events, units.trials), sigma1[block.cluster])
+            add_by(bound, block.cluster, own * block.weight)
+        return np.minimum(bound, curvature_bound(self._events, self._trials))
+
+    def _grids(
+        self,
+        wanted: BoolArray,
+        window: FloatArray,
+        step: FloatArray,
+        sigma1: FloatArray,
+        sigma2: FloatArray,
+    ) -> Iterator[tuple[IntArray, OuterGrid]]:
+        """Batches of clusters whose outer grids are the same when measured in units of σ₁."""
+        clusters = np.flatnonzero(wanted)
+        stretch = sigma2[clusters] / sigma1[clusters]
+        density = 1 / (step[clusters] * stretch)
+        width = (window[1] - window[0])[clusters] * stretch
+        work = self._cells[clusters] + 4
+        spare = 2 * SPARE_NODES * len(self.blocks)
+        for alike in similar(density, width * density * work, spare):
+            finest = density[alike].max()
+            needed = np.ceil(width[alike] * finest) + 1
+            for part in similar(needed, needed * work[alike], spare, 30 * CACHE):
+                index, count = alike[part], max(needed[part].max(), 3)
+                outer = (np.arange(count) - (count - 1) / 2) / finest
+                chosen = clusters[index]
+                u = window[:, chosen].mean(axis=0) + outer[:, None] / stretch[index]
+                yield chosen, OuterGrid(u, outer, sigma1[chosen], sigma2[chosen])
+
+    def _integrals(
+        self, all_units: list[Integrand], clusters: IntArray, grid: OuterGrid, rule: Trapezoid
+    ) -> Iterator[InnerIntegrals]:
+        chosen = np.zeros(len(self.dataset), dtype=bool)
+        chosen[clusters] = True
+        for every in all_units:
+            for units in _slabs(every, chosen):
+                column = np.searchsorted(clusters, units.block.cluster)
+                yield from inner_integrals(units, column, grid, rule)
+
+    def _add(
+        self,
+        total: Evaluation,
+        clusters: IntArray,
+        covered: BoolArray,
+        log_posterior: FloatArray,
+        integrals: list[InnerIntegrals],
+        report: GroupReport | None,
+    ) -> None:
+        """Add the log-likelihood and derivatives of the `covered` clusters to `total`."""
+        dataset, peak = self.dataset[clusters], log_posterior.max(axis=0)
+        posterior = np.exp(np.maximum(log_posterior - peak, -100))
+        mass = posterior.sum(axis=0)
+        posterior *= covered / mass
+        scores = np.zeros((len(total.gradient), *posterior.shape))
+        for part in integrals:
+            add_by(scores, part.cluster, part.add_curvature(total.hessian, posterior, report))
+        score = np.einsum("pjc,jc->pc", scores, posterior)
+        scores -= score[:, None]
+        add_by(total.loglik, dataset, covered * (peak + np.log(mass)))
+        add_by(total.gradient, dataset, score)
+        add_products(total.hessian, dataset, scores * posterior, scores)
+        if report:
+            u = integrals[0].grid.u
+            report.moments[0][:, clusters] = np.sum([posterior * u, posterior * u * u], axis=1)
+            report.scores[:, clusters] = score
+
+
+def _softened(curvature: FloatArray, sigma: FloatArray) -> FloatArray:
+    """A unit's curvature in the outer shift, once its own effect has taken up a share."""
+    return curvature / (1 + sigma**2 * curvature)
+
+
+def _slabs(units: Integrand, chosen: BoolArray) -> Iterator[Integrand]:
+    """The units of the chosen clusters, a cacheful at a time."""
+    index = np.flatnonzero(chosen[units.block.cluster])
+    size = max(CACHE // (2 * units.block.cells + 2), 1)
+    for start in range(0, len(index), size):
+        yield units.take(index[start : start + size])
+
+
+def _fit_window(
+    u: FloatArray, log_posterior: FloatArray, drop: FloatArray
+) -> tuple[FloatArray, BoolArray]:
+    """Each posterior's peak and widths below and above it, and whether the grid covered it."""
+    column, step, last = np.arange(u.shape[1]), u[1] - u[0], len(u) - 1
+    top = log_posterior.argmax(axis=0)
+    near = top.clip(1, last - 1)
+    before, at, after = (log_posterior[near + i, column] for i in (-1, 0, 1))
+    bend = np.maximum(2 * at - before - after, step**2)  # the prior's own is the least possible
+    peak = u[near, column] + step * (after - before) / (2 * bend)
+    fall = log_posterior[top, column] - log_posterior
+    inside = fall < drop
+    # The first node past the drop on each side, or the last that there is.
+    ends = np.array([inside.argmax(axis=0) - 1, last + 1 - inside[::-1].argmax(axis=0)])
+    ends = ends.clip(0, last)
+    fallen = np.minimum(fall[ends, column], drop)
+    measured = 1.03 * np.abs(u[ends, column] - peak) / np.sqrt(2 * np.maximum(fallen, 1))
+    widths = np.where(fallen > 1, measured, 1.15 * step / np.sqrt(bend))
+    return np.vstack([peak, widths]), np.minimum(fall[0], fall[-1]) > 0.8 * drop

@@ -1,0 +1,103 @@
+"""Newton's method on many data sets at once. Those that have converged drop out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from hetbias.arrays import BoolArray, FloatArray
+from hetbias.estimation.integrand import Evaluation
+
+MAX_SIGMA = 50.0
+"""A σ that passes this is taken to be on its way to infinity."""
+
+_SADDLE_STEP = 0.3
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """Where the search ended, data sets along the last axis."""
+
+    theta: FloatArray
+    loglik: FloatArray
+    gradient: FloatArray
+    hessian: FloatArray
+    converged: BoolArray
+
+
+def maximise(
+    evaluate: Callable[[FloatArray, BoolArray], Evaluation],
+    start: FloatArray,
+    wanted: BoolArray,
+    *,
+    levels: int,
+    tolerance: float,
+    noise: float,
+    iterations: int = 100,
+    least_information: float = 0.0,
+    free: FloatArray | None = None,
+) -> Optimum:
+    """Climb from `start`, whose last `levels` rows are σs, until no step exceeds `tolerance`.
+
+    That last step is taken without another evaluation, and leaves an error near its square. A
+    data set fails if its information falls to `least_information`, as it does under separation.
+    If `free` is given, steps stay within the span of its columns.
+    """
+    parameters, datasets = start.shape
+    sigmas = slice(parameters - levels, None)
+    best, step = start.copy(), np.zeros_like(start)
+    found = Evaluation.zeros(parameters, datasets)
+    found.loglik[:] = -np.inf
+    active, converged = wanted.copy(), np.zeros(datasets, dtype=bool)
+    for _ in range(iterations):
+        if not active.any():
+            break
+        trial = best + step
+        trial[sigmas] = np.abs(trial[sigmas])  # the likelihood is even in each σ
+        result = evaluate(trial, active)
+        improved = active & (result.loglik >= found.loglik - noise * (1 - found.loglik))
+        step /= 2
+        active &= improved | (np.abs(step).max(axis=0) > tolerance)
+        index = np.flatnonzero(improved)
+        best[:, index] = trial[:, index]
+        found.loglik[index] = result.loglik[index]
+        found.gradient[:, index] = result.gradient[:, index]
+        found.hessian[..., index] = _symmetric(result.hessian[..., index])
+        ahead, information = _direction(found.gradient[:, index], found.hessian[..., index], free)
+        size = np.abs(best[:, index])
+        limit = np.maximum(size.max(axis=0), 5) * np.ones_like(size)
+        limit[sigmas] = np.maximum(size[sigmas], 1)
+        step[:, index] = ahead / np.maximum(np.abs(ahead / limit).max(axis=0), 1)
+        lost = (np.abs(information) <= least_information) | (size[sigmas] > MAX_SIGMA).any(axis=0)
+        arrived = (np.abs(ahead).max(axis=0) < tolerance) & ~lost
+        converged[index[arrived]] = True
+        active[index[arrived | lost]] = False
+    step *= converged
+    theta = best + step
+    theta[sigmas] = np.abs(theta[sigmas])
+    loglik = found.loglik + (found.gradient * step).sum(axis=0) / 2
+    gradient = found.gradient + np.einsum("ijr,jr->ir", found.hessian, step)
+    return Optimum(theta, loglik, gradient, found.hessian, converged)
+
+
+def _direction(
+    gradient: FloatArray, hessian: FloatArray, free: FloatArray | None
+) -> tuple[FloatArray, FloatArray]:
+    """An uphill step, and the smallest eigenvalue of the information."""
+    if free is not None:
+        if not free.size:
+            return np.zeros_like(gradient), np.ones(gradient.shape[1])
+        within = np.einsum("ia,ijr,jb->abr", free, hessian, free, optimize=True)
+        step, information = _direction(free.T @ gradient, within, None)
+        return free @ step, information
+    values, vectors = np.linalg.eigh(-hessian.T)
+    slope = np.einsum("rij,ir->rj", vectors, gradient)
+    length = np.abs(slope) / np.maximum(np.abs(values), 1e-300)
+    # σ = 0 is always stationary. Where it is a saddle, only a push gets the search away.
+    length = np.where(values < 0, np.maximum(length, _SADDLE_STEP), length)
+    return np.einsum("rij,rj->ir", vectors, np.copysign(length, slope)), values[:, 0]
+
+
+def _symmetric(hessian: FloatArray) -> FloatArray:
+    lower = np.tri(len(hessian), dtype=bool)[..., None]
+    return np.where(lower, hessian, hessian.swapaxes(0, 1))

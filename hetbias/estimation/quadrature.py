@@ -1,0 +1,138 @@
+"""Where to put the nodes when integrating over a unit's standardised effect v ~ N(0, 1).
+
+The trapezoid rule converges geometrically on a smooth bell: with a step of h standard
+deviations its error is about exp(−2π²/h²). It also copes with the cliff-edged posterior of a
+unit without events, where Gauss–Hermite needs hundreds of nodes. So each unit gets an even grid
+over a window fitted to its own posterior.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from hetbias.arrays import FloatArray, IntArray
+from hetbias.estimation.batching import CACHE, similar
+from hetbias.estimation.integrand import Integrand
+
+LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
+SPARE_NODES = 15_000
+"""Evaluations that take as long as Python takes to start one more batch."""
+
+_SIDES = np.array([[-1.0], [1.0]])
+_MAX_MODE_STEPS = 200
+
+Nodes = Iterator[tuple[IntArray, FloatArray, FloatArray]]
+"""Batches of units: their positions, their nodes v, and the log weights of those nodes."""
+
+
+@dataclass(frozen=True)
+class Mode:
+    """The peak of a posterior in v, with the likelihood's slope and curvature in t there."""
+
+    v: FloatArray
+    height: FloatArray
+    slope: FloatArray
+    curvature: FloatArray
+
+
+@dataclass(frozen=True)
+class Trapezoid:
+    spacing: float
+    """The step, in standard deviations of the narrowest posterior that the data allow."""
+    drop: float
+    """The window ends where the log posterior has fallen by this much."""
+    noise: float
+    """The relative error to allow when comparing two log-likelihoods."""
+
+    def sharpened(self, factor: float) -> "Trapezoid":
+        """The rule whose errors are `factor` times smaller."""
+        gain = np.log(factor)
+        spacing = (self.spacing**-2 + gain / (2 * np.pi**2)) ** -0.5
+        return Trapezoid(spacing, self.drop + gain, self.noise)
+
+    def step(self, sigma: FloatArray, curvature: FloatArray) -> FloatArray:
+        # The 0.75 keeps the step short enough for the logistic curve's poles at ±iπ.
+        return self.spacing / np.sqrt(1 + sigma**2 * (curvature + 0.75))
+
+    def edges(
+        self, units: Integrand, sigma: FloatArray, shift: FloatArray, mode: Mode
+    ) -> FloatArray:
+        """The lower and upper ends of the window in v, (2, units).
+
+        From a guess at each end, the prior's curvature alone carries the log posterior down
+        the rest of the way. The likelihood is log-concave, so the true end is never further.
+        """
+        sharpness = 1 + sigma**2 * mode.curvature
+        # The Hessian of a large unit is a small difference of terms as big as its sharpness.
+        drop = self.drop + np.log(sharpness)
+        guess = mode.v + _SIDES * np.sqrt(2 * drop / sharpness)
+        loglik, slope, _ = units.expansion(shift + sigma * guess)
+        left = loglik - guess**2 / 2 - (mode.height - drop)
+        descent = _SIDES * (guess - sigma * slope)
+        return guess + _SIDES * (np.sqrt(np.maximum(descent**2 + 2 * left, 0)) - descent)
+
+    def nodes(self, units: Integrand, sigma: FloatArray) -> Nodes:
+        shift = np.zeros((1, len(sigma)))
+        low, high = self.edges(units, sigma, shift, find_mode(units, sigma, shift))
+        step = self.step(sigma, curvature_bound(units.events, units.trials))
+        needed = np.ceil((high - low) / step)
+        for index in similar(needed, needed * (units.block.cells + 2), SPARE_NODES, 2 * CACHE):
+            count = int(needed[index].max())
+            width = (high[index] - low[index]) / count
+            v = low[index] + width * (np.arange(count) + 0.5)[:, None]
+            yield index, v, (np.log(width) - LOG_ROOT_TWO_PI) - 0.5 * v * v
+
+
+@dataclass(frozen=True)
+class Hermite:
+    """Gauss–Hermite nodes that ignore the data, as in early software. For comparisons only."""
+
+    points: int
+    noise = 1e-12
+
+    def nodes(self, units: Integrand, sigma: FloatArray) -> Nodes:
+        v, weight = hermite_rule(self.points)
+        yield np.arange(len(sigma)), np.outer(v, np.ones(len(sigma))), np.log(weight)[:, None]
+
+
+ROUGH = Trapezoid(spacing=1.6, drop=7, noise=1e-3)
+EXACT = Trapezoid(spacing=0.95, drop=18, noise=1e-8)
+
+
+def hermite_rule(points: int) -> tuple[FloatArray, FloatArray]:
+    """Gauss–Hermite nodes and weights for an expectation over N(0, 1)."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(points)
+    return nodes, weights / weights.sum()
+
+
+def curvature_bound(events: FloatArray, trials: FloatArray) -> FloatArray:
+    """The most that Σ p(1 − p) can be wherever the likelihood is not negligible."""
+    return np.minimum(trials / 4, np.minimum(events, trials - events) + 6)
+
+
+def damped(step: FloatArray, sigma: FloatArray) -> FloatArray:
+    """A Newton step towards a posterior's peak, shortened so that it cannot overshoot.
+
+    The curvature of a logistic likelihood grows at most e-fold for each unit of log odds.
+    """
+    distance = np.maximum(np.abs(step * sigma), 1e-30)
+    return step * np.log1p(distance) / distance
+
+
+def find_mode(units: Integrand, sigma: FloatArray, shift: FloatArray) -> Mode:
+    """The peak in v of likelihood(shift + σv) × prior(v), to a fraction of its width."""
+    events, spared = units.events + 0.5, units.trials - units.events + 0.5
+    typical = np.einsum("mb,mb->b", units.block.trials, units.log_odds) / units.trials
+    information = events * spared / (events + spared)
+    v = (np.log(events / spared) - typical - shift) * (
+        sigma * information / (1 + sigma**2 * information)
+    )
+    for _ in range(_MAX_MODE_STEPS):
+        loglik, slope, curvature = units.expansion(shift + sigma * v)
+        sharpness = 1 + sigma**2 * curvature
+        step = (sigma * slope - v) / sharpness
+        if (step * step * np.maximum(sharpness, sigma**2)).max() < 1:
+            break
+        v = v + damped(step, sigma)
+    return Mode(v + step, loglik - v * v / 2, slope - curvature * sigma * step, curvature)

@@ -1,0 +1,89 @@
+"""Rows of data, and their collapse into binomial cells."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hetbias.arrays import FloatArray, IntArray
+from hetbias.estimation.batching import run_starts
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Rows with equal covariates in one unit, merged into a count. Sorted by unit."""
+
+    x: FloatArray
+    offset: FloatArray
+    trials: FloatArray
+    events: FloatArray
+    unit: IntArray
+    kind: IntArray
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One or more data sets that share their covariates and differ in their outcomes.
+
+    `x` is (rows, terms), `events` is (rows, data sets), `trials` and `offset` are (rows,).
+    """
+
+    x: FloatArray
+    events: NDArray[np.generic]
+    trials: FloatArray
+    offset: FloatArray
+
+    @property
+    def datasets(self) -> int:
+        return int(self.events.shape[1])
+
+    @cached_property
+    def basis(self) -> FloatArray:
+        """The matrix that turns working coefficients into those of `x`.
+
+        The working covariates `x @ basis` are orthogonal and at most 1 in size, so a step of
+        Newton's method means the same whether a covariate is in years or in millions.
+        """
+        orthonormal = np.linalg.inv(np.linalg.qr(self.x, mode="r"))
+        return orthonormal / np.abs(orthonormal.T @ self.x.T).max(axis=1)
+
+    @cached_property
+    def _kind(self) -> IntArray:
+        return label_rows([*self.x.T, self.offset])
+
+    def collapse(self, unit: IntArray) -> Cells:
+        """The cells of each unit, in working covariates."""
+        key = unit * (self._kind.max() + 1) + self._kind
+        order = np.argsort(key)
+        starts = run_starts(key[order])
+        first = order[starts]
+        return Cells(
+            x=self.x.take(first, axis=0) @ self.basis,
+            offset=self.offset[first],
+            trials=np.add.reduceat(self.trials[order], starts),
+            events=_sum_runs(self.events, order, starts),
+            unit=unit[first],
+            kind=self._kind[first],
+        )
+
+
+def label_rows(columns: list[FloatArray]) -> IntArray:
+    """Labels from 0 such that rows with the same label are equal in every column."""
+    # Sorting by one arbitrary projection brings equal rows together far sooner than lexsort.
+    order = np.argsort(sum(column * np.sin(i + 1) for i, column in enumerate(columns)))
+    differs = np.zeros(len(order), dtype=bool)
+    for column in columns:
+        ordered = column[order]
+        differs[1:] |= ordered[1:] != ordered[:-1]
+    labels = np.empty(len(order), dtype=np.int64)
+    labels[order] = np.cumsum(differs)
+    return labels
+
+
+def _sum_runs(values: NDArray[np.generic], order: IntArray, starts: IntArray) -> FloatArray:
+    ordered = values.take(order, axis=0)
+    lengths = np.diff(starts, append=len(order))
+    if lengths.min() == lengths.max():  # a balanced design: reduceat is many times slower
+        return ordered.reshape(len(starts), lengths[0], -1).sum(axis=1, dtype=float)
+    return np.add.reduceat(ordered, starts, dtype=float)

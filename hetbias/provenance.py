@@ -1,0 +1,22 @@
+"""Which software produced a result."""
+
+import hashlib
+import platform
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import hetbias
+
+
+def versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("numpy", "pandas", "scipy", "joblib")}
+    return {"hetbias": hetbias.__version__, "python": platform.python_version()} | libraries
+
+
+@cache
+def code_digest() -> str:
+    """Changes whenever NumPy or any line of the package does."""
+    sources = sorted(Path(hetbias.__file__).parent.rglob("*.py"))
+    content = b"".join(path.read_bytes() for path in sources) + version("numpy").encode()
+    return hashlib.sha256(content).hexdigest()

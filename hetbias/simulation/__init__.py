@@ -1,0 +1,1 @@
+"""Simulation studies. Designs, drawing, fitting and measures import NumPy alone."""

@@ -1,0 +1,106 @@
+"""The models that a simulation can fit, and the fitting of one block."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from hetbias import checks
+from hetbias.arrays import FloatArray, normal_tail
+from hetbias.estimation.inference import boundary_p_value
+from hetbias.estimation.models import Fit, fit_logistic, fit_mixed
+from hetbias.estimation.quadrature import Hermite
+from hetbias.estimation.sample import Sample
+from hetbias.simulation.design import Design
+from hetbias.simulation.drawing import draw
+
+STATUSES = ("ok", "boundary", "failed")
+COLUMNS = ("estimate", "se", "p_value", "status")
+"""The first axis of a model's results, which are (columns, replicates, terms)."""
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    groups: tuple[str, ...] = ()
+    """The fields of `Layout` that get a random intercept, outermost first."""
+    hermite: int | None = None
+    """Integrate with this many fixed Gauss–Hermite nodes instead of accurately."""
+
+    def truth(self, design: Design) -> dict[str, float]:
+        """Each term with the value that it is judged against."""
+        truth = {"alpha": design.alpha, "beta": design.beta}
+        if len(self.groups) == 1:
+            truth["sigma"] = (design.variance1 + design.variance2) ** 0.5
+        elif self.groups:
+            truth |= {"sigma1": design.variance1**0.5, "sigma2": design.variance2**0.5}
+        return truth
+
+    def check(self, design: Design) -> None:
+        """Refuse a design that cannot identify this model."""
+        problem = None
+        if "individual" in self.groups and design.repeats == 1:
+            problem = "repeats of at least 2"
+        elif "cluster" in self.groups and design.clusters == 1:
+            problem = "at least 2 clusters"
+        elif "cluster" in self.groups and design.layout.individual[-1] + 1 == design.clusters:
+            if len(self.groups) == 2 or design.repeats == 1:
+                problem = "at least 2 individuals in a cluster"
+        if problem:
+            raise checks.InputError(
+                f"The {self.name} model needs {problem}, or σ is not identified. "
+                "Change the design, or leave it out of models."
+            )
+
+
+MODELS = {
+    model.name: model
+    for model in [
+        Model("logistic"),
+        Model("level1", ("individual",)),
+        Model("level2", ("cluster",)),
+        Model("nested", ("cluster", "individual")),
+    ]
+}
+
+
+def resolve(models: str | Iterable[str | Model], designs: Iterable[Design]) -> list[Model]:
+    """The models with these names, once each, if every design can identify them."""
+    listed = models if isinstance(models, Iterable) and not isinstance(models, str) else [models]
+    chosen = [m if isinstance(m, Model) else MODELS[checks.choice("model", m, MODELS)] for m in listed]
+    if not chosen:
+        raise checks.InputError(f"models is empty. Choose from: {', '.join(MODELS)}.")
+    for design in designs:
+        for model in chosen:
+            model.check(design)
+    return list(dict.fromkeys(chosen))
+
+
+def fit_block(design: Design, models: list[Model], seed: int, block: int) -> dict[str, FloatArray]:
+    """Draw one block and fit each model to all its replicates."""
+    layout, ones = design.layout, np.ones(design.rows)
+    x = np.column_stack([ones, layout.x])
+    logistic = fit_logistic(Sample(x, draw(design, seed, block), ones, np.zeros(design.rows)))
+
+    @cache
+    def fit(groups: tuple[str, ...], hermite: int | None = None) -> Fit:
+        if not groups:
+            return logistic
+        labels = [getattr(layout, name) for name in groups]
+        return fit_mixed(logistic, labels, Hermite(hermite) if hermite else None)
+
+    results = {}
+    for model in models:
+        full = fit(model.groups, model.hermite)
+        se = np.sqrt(np.einsum("rii->ir", full.covariance))
+        p_value = 2 * normal_tail(np.abs(full.estimate / se))
+        for row, name in enumerate(model.groups, start=2):
+            others = tuple(group for group in model.groups if group != name)
+            p_value[row] = boundary_p_value(full.loglik, fit(others, None).loglik)
+        status = np.where(full.converged, full.boundary, STATUSES.index("failed"))
+        table = np.stack(np.broadcast_arrays(full.estimate, se, p_value, status))
+        # The estimator puts the outermost σ first; terms count levels from the innermost.
+        terms = [0, 1, *range(len(se) - 1, 1, -1)]
+        results[model.name] = table[:, terms].transpose(0, 2, 1)
+    return results

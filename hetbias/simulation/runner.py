@@ -1,0 +1,116 @@
+"""Spreading a study's blocks over joblib's workers."""
+
+import os
+from collections.abc import Iterable
+
+import joblib
+from joblib.parallel import LokyBackend, get_active_backend
+from tqdm import tqdm
+
+from hetbias import checks
+from hetbias.simulation.design import Design
+from hetbias.simulation.drawing import MAX_REPS, MAX_SEED
+from hetbias.simulation.models import Model, resolve
+from hetbias.simulation.store import Store
+from hetbias.simulation.study import Study
+from hetbias.simulation.worker import run_block
+
+_WORTH_WORKERS = 20_000_000  # rows × fits that take about as long as starting the workers
+
+
+def simulate(
+    designs: Design | Iterable[Design],
+    models: str | Iterable[str | Model] = ("logistic", "level1", "level2"),
+    reps: int = 1_000,
+    seed: int = 1,
+    n_jobs: int | None = None,
+    *,
+    output: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+) -> Study:
+    """Draw `reps` data sets from each design, and fit each model to every one.
+
+    A replicate depends only on the seed, its design and its number. So a longer run extends a
+    shorter one, and neither `n_jobs` nor the other designs and models change any result.
+
+    Parameters
+    ----------
+    designs
+        One `Design`, or several.
+    models
+        ``"logistic"`` has no random intercept, ``"level1"`` one for each individual,
+        ``"level2"`` one for each cluster, and ``"nested"`` both.
+    n_jobs
+        Worker processes, or −1 for one a core. By default joblib's `parallel_config` decides,
+        and without one a long study uses every core.
+    output
+        A folder that keeps each block as it finishes. The same call resumes from there, and
+        `load` opens the finished study.
+    progress
+        Show a progress bar once the work has taken two seconds.
+
+    Examples
+    --------
+    >>> study = simulate(Design(variance1=1.0), models=["logistic", "level1"], reps=500)
+    >>> study.summary().query("term == 'beta'").estimate.round(1).tolist()
+    [1.7, 2.0]
+    """
+    study = _plan(designs, models, reps, seed)
+    if n_jobs is not None and checks.count("n_jobs", n_jobs, -1_024, 1_024) == 0:
+        raise checks.InputError("n_jobs must not be 0. Use 1 for no workers, or -1 for all cores.")
+    store = None
+    if output is not None:
+        store = Store(output)
+    elif cache := os.environ.get("HETBIAS_CACHE"):
+        store = Store.within(cache, study)
+    if store:
+        store.begin(study)
+    missing = store.restore(study) if store else study.blocks()
+    total = len(study.designs) * study.reps
+    done = total - sum(missing.values())
+    with tqdm(total=total, initial=done, unit=" replicates", delay=2, disable=not progress) as bar:
+        _run(study, missing, n_jobs, store, bar)
+    if store:
+        store.finish(study)
+    return study
+
+
+def _plan(
+    designs: Design | Iterable[Design], models: str | Iterable[str | Model], reps: int, seed: int
+) -> Study:
+    listed = list(designs) if isinstance(designs, Iterable) else [designs]
+    if not listed or not all(isinstance(design, Design) for design in listed):
+        raise checks.InputError("designs must be a hetbias.Design, or a list of at least one.")
+    reps = checks.count("reps", reps, 1, MAX_REPS)
+    if reps * len(listed) > MAX_REPS:
+        raise checks.InputError(f"designs × reps is {reps * len(listed):,}; the limit is {MAX_REPS:,}.")
+    return Study.empty(listed, resolve(models, listed), reps, checks.count("seed", seed, 0, MAX_SEED))
+
+
+def _run(
+    study: Study,
+    missing: dict[tuple[int, int], int],
+    n_jobs: int | None,
+    store: Store | None,
+    bar: tqdm,
+) -> None:
+    """Fit the `missing` blocks, and strike each off as it arrives."""
+    if not missing:
+        return
+    backend, configured = get_active_backend()
+    n_jobs = n_jobs or configured or -1
+    if isinstance(backend, LokyBackend):
+        fits = sum(1 + 20 * (len(model.groups) == 2) for model in study.models)
+        work = fits * sum(study.designs[i].rows * reps for (i, _), reps in missing.items())
+        short = n_jobs < 0 and work < _WORTH_WORKERS
+        n_jobs = 1 if short else min(joblib.effective_n_jobs(n_jobs), len(missing))
+    tasks = (
+        joblib.delayed(run_block)(i, study.designs[i], study.models, study.seed, block)
+        for i, block in list(missing)
+    )
+    mode = "generator_unordered" if backend.supports_return_generator else "list"
+    for position, block, results in joblib.Parallel(int(n_jobs), return_as=mode)(tasks):
+        study.fill(position, block, results)
+        if store:
+            store.save(position, block, results)
+        bar.update(missing.pop((position, block)))

@@ -1,0 +1,128 @@
+"""How far an odds ratio shrinks when normal heterogeneity is left out, and the way back."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hetbias import checks
+from hetbias.arrays import FloatArray, expit, logit
+from hetbias.theory.marginal import conditional_log_odds, marginal_log_odds
+from hetbias.theory.series import PAPER_ORDER, log_odds_terms
+
+MAX_ORDER = 40
+
+
+@dataclass(frozen=True)
+class Bias:
+    """The gap between the marginal and the conditional log odds ratio.
+
+    Fields are numbers, or arrays of the arguments' broadcast shape.
+
+    Attributes
+    ----------
+    p0, p1
+        Risks of the unexposed and the exposed at ε = 0.
+    variance
+        The variance of ε.
+    risk0, risk1
+        The same risks averaged over the population.
+    beta, marginal_beta
+        Log odds ratios of `p1` to `p0`, and of `risk1` to `risk0`.
+    exact
+        The bias, `marginal_beta` − `beta`, by numerical integration.
+    delta1, delta2, delta3, total
+        Paper 1's three terms and their sum. The series diverges, so trust `exact`.
+    """
+
+    p0: FloatArray
+    p1: FloatArray
+    variance: FloatArray
+    risk0: FloatArray
+    risk1: FloatArray
+    beta: FloatArray
+    marginal_beta: FloatArray
+    exact: FloatArray
+    delta1: FloatArray
+    delta2: FloatArray
+    delta3: FloatArray
+    total: FloatArray
+
+    def to_dict(self) -> dict[str, object]:
+        """The fields as plain numbers or lists, ready for JSON or a data frame."""
+        return {field.name: getattr(self, field.name).tolist() for field in fields(self)}
+
+
+def bias(p0: ArrayLike, p1: ArrayLike, variance: ArrayLike, *, order: int = PAPER_ORDER) -> Bias:
+    """The bias of the log odds ratio when ε ~ N(0, variance) is left out of a logistic model.
+
+    Parameters
+    ----------
+    p0, p1
+        Risks of the unexposed and the exposed at ε = 0.
+    variance
+        The variance of ε on the log-odds scale. Arguments broadcast like NumPy's.
+    order
+        The highest power of σ in the series. It does not affect `exact`.
+
+    Examples
+    --------
+    >>> b = bias(p0=0.27, p1=0.73, variance=1.0)
+    >>> print(f"{b.beta:.3f} shrinks to {b.marginal_beta:.3f}")
+    1.989 shrinks to 1.655
+    """
+    p0, p1, variance = checks.broadcast(
+        p0=checks.risk("p0", p0),
+        p1=checks.risk("p1", p1),
+        variance=checks.variance("variance", variance),
+    )
+    order = checks.count("order", order, 2, MAX_ORDER)
+    p = np.stack([p0, p1])
+    marginal = marginal_log_odds(logit(p), variance)
+    return _record(p, expit(marginal), logit(p), marginal, variance, order)
+
+
+def conditional(risk0: ArrayLike, risk1: ArrayLike, variance: ArrayLike) -> Bias:
+    """The inverse of `bias`: the same record, from risks observed in the whole population.
+
+    Examples
+    --------
+    >>> print(f"{conditional(risk0=0.1, risk1=0.2, variance=1.0).beta:.3f}")
+    0.922
+    """
+    risk0, risk1, variance = checks.broadcast(
+        risk0=checks.risk("risk0", risk0),
+        risk1=checks.risk("risk1", risk1),
+        variance=checks.variance("variance", variance),
+    )
+    risk = np.stack([risk0, risk1])
+    log_odds = conditional_log_odds(logit(risk), variance)
+    return _record(expit(log_odds), risk, log_odds, logit(risk), variance, PAPER_ORDER)
+
+
+def _record(
+    p: FloatArray,
+    risk: FloatArray,
+    log_odds: FloatArray,
+    marginal: FloatArray,
+    variance: FloatArray,
+    order: int,
+) -> Bias:
+    """The record of two arms, which are stacked along the first axis."""
+    terms = log_odds_terms(log_odds, variance, order)
+    delta1, delta2, delta3 = (term[1] - term[0] for term in terms)
+    beta, marginal_beta = log_odds[1] - log_odds[0], marginal[1] - marginal[0]
+    return Bias(
+        p0=p[0],
+        p1=p[1],
+        variance=variance.copy()[()],
+        risk0=risk[0],
+        risk1=risk[1],
+        beta=beta,
+        marginal_beta=marginal_beta,
+        exact=marginal_beta - beta,
+        delta1=delta1,
+        delta2=delta2,
+        delta3=delta3,
+        total=delta1 + delta2 + delta3,
+    )
