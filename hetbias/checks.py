@@ -14,6 +14,10 @@ class InputError(ValueError):
     """An argument, parameter or data file that cannot be used. The message says why."""
 
 
+class RunError(RuntimeError):
+    """A notebook, a build or a worker failed. The message says where and why."""
+
+
 def numbers(
     name: str,
     value: object,
@@ -88,3 +92,11 @@ def broadcast(**arrays: FloatArray) -> tuple[FloatArray, ...]:
     except ValueError:
         shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items() if array.ndim)
         raise InputError(f"These arguments have shapes that do not broadcast: {shapes}.") from None
+
+
+def arms(p0: object, p1: object, variance_of_effect: object) -> tuple[float, float, float]:
+    """One pair of different risks and one variance, as most chapters take."""
+    first, second = single("p0", risk("p0", p0)), single("p1", risk("p1", p1))
+    if first == second:
+        raise InputError("p0 and p1 must differ: with no effect, there is nothing to shrink.")
+    return first, second, single("variance", variance("variance", variance_of_effect))

@@ -97,7 +97,9 @@ class Integrand:
         spared = np.reciprocal(one_plus_odds, out=one_plus_odds)
         x_trials = block.x * block.trials[:, None]
         if block.order == "F":
-            scores = np.ascontiguousarray((x_trials.T @ spared.transpose(2, 0, 1)).transpose(1, 2, 0))
+            scores = np.ascontiguousarray(
+                (x_trials.T @ spared.transpose(2, 0, 1)).transpose(1, 2, 0)
+            )
         else:
             scores = np.einsum("mpb,mkb->pkb", x_trials, spared)
         scores += np.einsum("mpb,mb->pb", block.x, block.events - block.trials)[:, None]

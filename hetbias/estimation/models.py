@@ -117,7 +117,9 @@ def fit_mixed(logistic: Fit, groups: list[IntArray], hermite: Hermite | None = N
     if any(_unbalanced(labels, logistic.sample.trials) for labels in groups):
         # Groups of very different sizes can give one peak at σ = 0 and another further out.
         at_zero = optimum.theta[-levels:] < _ZERO_SIGMA
-        optimum = _better(optimum, climb(np.maximum(sigmas, 1), at_zero.any(axis=0) & optimum.converged))
+        optimum = _better(
+            optimum, climb(np.maximum(sigmas, 1), at_zero.any(axis=0) & optimum.converged)
+        )
         beaten = optimum.converged & (optimum.loglik < logistic.optimum.loglik - 1e-4)
         optimum = _better(optimum, climb(np.zeros_like(sigmas), beaten))
     return Fit(logistic.sample, optimum, exact)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,7 +69,7 @@ class Sample:
         )
 
 
-def label_rows(columns: list[FloatArray]) -> IntArray:
+def label_rows(columns: list[NDArray[Any]]) -> IntArray:
     """Labels from 0 such that rows with the same label are equal in every column."""
     # Sorting by one arbitrary projection brings equal rows together far sooner than lexsort.
     order = np.argsort(sum(column * np.sin(i + 1) for i, column in enumerate(columns)))

@@ -9,9 +9,6 @@ import numpy as np
 from hetbias.arrays import BoolArray
 from hetbias.simulation.design import Design
 
-MAX_REPS = 50_000_000
-MAX_SEED = 2**53 - 1  # the largest that JSON readers and browsers keep exactly
-
 _BLOCK = 250
 _BLOCK_ROWS = 500_000
 

@@ -1,6 +1,5 @@
 """The models that a simulation can fit, and the fitting of one block."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
@@ -39,14 +38,13 @@ class Model:
 
     def check(self, design: Design) -> None:
         """Refuse a design that cannot identify this model."""
-        problem = None
+        problem, alone = None, design.rows == design.clusters * design.repeats
         if "individual" in self.groups and design.repeats == 1:
             problem = "repeats of at least 2"
         elif "cluster" in self.groups and design.clusters == 1:
             problem = "at least 2 clusters"
-        elif "cluster" in self.groups and design.layout.individual[-1] + 1 == design.clusters:
-            if len(self.groups) == 2 or design.repeats == 1:
-                problem = "at least 2 individuals in a cluster"
+        elif "cluster" in self.groups and alone and (len(self.groups) == 2 or design.repeats == 1):
+            problem = "at least 2 individuals in a cluster"
         if problem:
             raise checks.InputError(
                 f"The {self.name} model needs {problem}, or σ is not identified. "
@@ -63,18 +61,6 @@ MODELS = {
         Model("nested", ("cluster", "individual")),
     ]
 }
-
-
-def resolve(models: str | Iterable[str | Model], designs: Iterable[Design]) -> list[Model]:
-    """The models with these names, once each, if every design can identify them."""
-    listed = models if isinstance(models, Iterable) and not isinstance(models, str) else [models]
-    chosen = [m if isinstance(m, Model) else MODELS[checks.choice("model", m, MODELS)] for m in listed]
-    if not chosen:
-        raise checks.InputError(f"models is empty. Choose from: {', '.join(MODELS)}.")
-    for design in designs:
-        for model in chosen:
-            model.check(design)
-    return list(dict.fromkeys(chosen))
 
 
 def fit_block(design: Design, models: list[Model], seed: int, block: int) -> dict[str, FloatArray]:

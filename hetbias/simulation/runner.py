@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 from hetbias import checks
 from hetbias.simulation.design import Design
-from hetbias.simulation.drawing import MAX_REPS, MAX_SEED
-from hetbias.simulation.models import Model, resolve
+from hetbias.simulation.models import Model
+from hetbias.simulation.planning import plan
 from hetbias.simulation.store import Store
 from hetbias.simulation.study import Study
 from hetbias.simulation.worker import run_block
@@ -55,7 +55,7 @@ def simulate(
     >>> study.summary().query("term == 'beta'").estimate.round(1).tolist()
     [1.7, 2.0]
     """
-    study = _plan(designs, models, reps, seed)
+    study = Study.empty(*plan(designs, models, reps, seed))
     if n_jobs is not None and checks.count("n_jobs", n_jobs, -1_024, 1_024) == 0:
         raise checks.InputError("n_jobs must not be 0. Use 1 for no workers, or -1 for all cores.")
     store = None
@@ -73,18 +73,6 @@ def simulate(
     if store:
         store.finish(study)
     return study
-
-
-def _plan(
-    designs: Design | Iterable[Design], models: str | Iterable[str | Model], reps: int, seed: int
-) -> Study:
-    listed = list(designs) if isinstance(designs, Iterable) else [designs]
-    if not listed or not all(isinstance(design, Design) for design in listed):
-        raise checks.InputError("designs must be a hetbias.Design, or a list of at least one.")
-    reps = checks.count("reps", reps, 1, MAX_REPS)
-    if reps * len(listed) > MAX_REPS:
-        raise checks.InputError(f"designs × reps is {reps * len(listed):,}; the limit is {MAX_REPS:,}.")
-    return Study.empty(listed, resolve(models, listed), reps, checks.count("seed", seed, 0, MAX_SEED))
 
 
 def _run(

@@ -36,9 +36,12 @@ class Store:
 
     def begin(self, study: Study) -> None:
         """Claim the folder for this study, unless it holds another."""
+        has_blocks = any(self.folder.glob("blocks/*.npz"))  # first: a twin run may be starting
         if not self._manifest.exists():
-            if any(self.folder.glob("blocks/*.npz")):
-                raise InputError(f"{self.folder} has blocks but no study.json. Choose a new folder.")
+            if has_blocks:
+                raise InputError(
+                    f"{self.folder} has blocks but no study.json. Choose a new folder."
+                )
             (self.folder / "blocks").mkdir(parents=True, exist_ok=True)
             self._write_manifest(study, reps=0)
         stored = _description(self.study(reps=0))

@@ -62,7 +62,9 @@ class Study:
             values[:, i] = np.concatenate([self.results[i, m.name] for m in self.models], axis=2)
         *numbers, status = values.reshape(len(COLUMNS), -1)
         name = np.tile(np.arange(len(names)), len(self.designs) * self.reps)
-        model, term = (pd.array(list(labels), dtype=str).take(name) for labels in zip(*names, strict=True))
+        model, term = (
+            pd.array(list(labels), dtype=str).take(name) for labels in zip(*names, strict=True)
+        )
         return pd.DataFrame(
             {
                 "design": np.repeat(np.arange(len(self.designs)), rows),

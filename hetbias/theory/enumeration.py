@@ -62,8 +62,9 @@ def finite_sample(
     )
     results = np.empty((4, *beta.shape))
     for i in np.ndindex(beta.shape):
-        arms = _Arm.of(marginal0[i], int(size0[i])), _Arm.of(marginal1[i], int(size1[i]))
-        results[:, *i] = _enumerate(beta[i], *arms)
+        unexposed = _Arm.of(float(marginal0[i]), int(size0[i]))
+        exposed = _Arm.of(float(marginal1[i]), int(size1[i]))
+        results[:, *i] = _enumerate(float(beta[i]), unexposed, exposed)
     return FiniteSample(*results)
 
 
@@ -100,7 +101,7 @@ def _enumerate(beta: float, unexposed: _Arm, exposed: _Arm) -> tuple[float, floa
         rows = slice(start, start + slab)
         error = exposed.log_odds - unexposed.log_odds[rows, None] - beta
         missed = error**2 > Z_95**2 * (exposed.squared_se + unexposed.squared_se[rows, None])
-        reject += unexposed.chance[rows] @ missed @ exposed.chance
+        reject += float(unexposed.chance[rows] @ missed @ exposed.chance)
     return (
         exposed.mean - unexposed.mean - beta,
         np.sqrt(exposed.variance + unexposed.variance),

@@ -34,7 +34,7 @@ def conditional_log_odds(marginal: ArrayLike, variance: ArrayLike) -> FloatArray
     log_odds = np.asarray(marginal) * np.sqrt(1 + np.asarray(variance) / 3)
     for _ in range(100):
         reached, slope = _average(log_odds, variance)
-        step = (marginal - reached) / slope
+        step = np.subtract(marginal, reached) / slope
         log_odds = log_odds + step
         if (np.abs(step) < 1e-7).all():
             break

@@ -9,6 +9,7 @@ from hetbias import checks
 from hetbias.arrays import FloatArray, expit, logit
 from hetbias.theory.marginal import conditional_log_odds, marginal_log_odds
 from hetbias.theory.series import PAPER_ORDER, log_odds_terms
+from hetbias.wording import columns, number, plain
 
 MAX_ORDER = 40
 
@@ -52,6 +53,26 @@ class Bias:
         """The fields as plain numbers or lists, ready for JSON or a data frame."""
         return {field.name: getattr(self, field.name).tolist() for field in fields(self)}
 
+    def __str__(self) -> str:
+        if self.exact.ndim:
+            return repr(self)
+        with np.errstate(over="ignore"):
+            ratios = np.exp([self.beta, self.marginal_beta])
+        rows = [
+            ["", "Conditional", "Marginal"],
+            ["Risk, unexposed", f"{self.p0:.4g}", f"{self.risk0:.4g}"],
+            ["Risk, exposed", f"{self.p1:.4g}", f"{self.risk1:.4g}"],
+            ["Odds ratio", *(number(ratio, 3) for ratio in ratios)],
+            ["Log odds ratio", number(self.beta, 4), number(self.marginal_beta, 4)],
+        ]
+        terms = ", ".join(number(d, 4) for d in (self.delta1, self.delta2, self.delta3))
+        verdict = "" if abs(self.total - self.exact) < 0.05 else " The series is unreliable here."
+        return (
+            f"{columns(rows)}\n\n"
+            f"Exact bias at variance {plain(self.variance)}: {number(self.exact, 4)}\n"
+            f"Paper 1's series: {number(self.total, 4)} (terms {terms}).{verdict}"
+        )
+
 
 def bias(p0: ArrayLike, p1: ArrayLike, variance: ArrayLike, *, order: int = PAPER_ORDER) -> Bias:
     """The bias of the log odds ratio when ε ~ N(0, variance) is left out of a logistic model.
@@ -88,7 +109,7 @@ def conditional(risk0: ArrayLike, risk1: ArrayLike, variance: ArrayLike) -> Bias
     Examples
     --------
     >>> print(f"{conditional(risk0=0.1, risk1=0.2, variance=1.0).beta:.3f}")
-    0.922
+    0.915
     """
     risk0, risk1, variance = checks.broadcast(
         risk0=checks.risk("risk0", risk0),

@@ -1,0 +1,70 @@
+title: Why odds ratios shrink
+author: the hetbias developers
+copyright: "2027"
+only_build_toc_files: true
+bibtex_bibfiles: [book/references.bib]
+
+# `hetbias build` runs the notebooks through papermill, and Jupyter Book sees only the results.
+execute:
+  execute_notebooks: "off"
+
+hetbias:
+  # Pages that are not simply the notebook of the same name.
+  pages:
+    index: {notebook: findings}
+    notebooks/paper2-table1: {notebook: paper2, parameters: {table: 1}}
+    notebooks/paper2-table2: {notebook: paper2, parameters: {table: 2}}
+    notebooks/paper2-table3: {notebook: paper2, parameters: {table: 3}}
+  # These reuse the other chapters' simulations.
+  run_last: [notebooks/report, index]
+
+repository:
+  url: ""
+  branch: main
+
+html:
+  extra_footer: Text CC BY 4.0, code BSD-3-Clause.
+
+parse:
+  myst_enable_extensions: [colon_fence, deflist, dollarmath, smartquotes]
+
+sphinx:
+  recursive_update: true
+  config:
+    # Jupyter Book's own list, less Thebe and comments, which load scripts from other hosts.
+    extensions:
+      - myst_nb
+      - jupyter_book
+      - sphinx_book_theme
+      - sphinx_copybutton
+      - sphinx_design
+      - sphinx_external_toc
+      - sphinxcontrib.bibtex
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - hetbias.publishing.sphinx_extension
+    language: en
+    autodoc_typehints: none
+    autodoc_member_order: bysource
+    default_role: literal
+    napoleon_use_ivar: true
+    bibtex_reference_style: author_year
+    bibtex_default_style: plain
+    math_numfig: true
+    mathjax_path: mathjax/tex-chtml.js
+    mathjax3_config: {options: {enableMenu: false}}  # the menu fetches from a CDN
+    myst_heading_anchors: 3
+    numfig_format: {figure: "Figure %s", table: "Table %s"}
+    html_extra_path: [assets]
+    html_static_path: [book/_static]
+    html_css_files: [results.css, book.css]
+    html_favicon: book/_static/icon.svg
+    html_copy_source: false
+    html_theme_options:
+      use_download_button: false
+      use_fullscreen_button: false
+      launch_buttons: {}
+      navbar_persistent: []
+      secondary_sidebar_items: []
+      footer_content_items: [extra-footer.html]
+    html_context: {default_mode: auto}

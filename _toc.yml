@@ -1,0 +1,19 @@
+format: jb-book
+root: index
+parts:
+  - caption: The two papers
+    numbered: 1
+    chapters:
+      - file: notebooks/shrinkage
+      - file: notebooks/expansion
+      - file: notebooks/paper1-table1
+      - file: notebooks/paper1-table2
+      - file: notebooks/logistic-normal
+      - file: notebooks/paper2-table1
+      - file: notebooks/paper2-table2
+      - file: notebooks/paper2-table3
+      - file: notebooks/report
+  - caption: Reference
+    chapters:
+      - file: book/manual/api
+      - file: book/bibliography

@@ -1,0 +1,1 @@
+"""The two papers' printed tables, and how our values compare with them."""

@@ -1,0 +1,127 @@
+"""Paper 2: three models fitted to data with heterogeneity at two levels.
+
+The layouts here are inferred from the paper's text and checked in the reproduction report. A
+cell is compared with print only when its design is one of these.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from hetbias import checks
+from hetbias.arrays import Z_95, normal_tail
+from hetbias.papers import verdicts
+from hetbias.simulation.design import Design
+from hetbias.simulation.models import Model
+from hetbias.simulation.study import Study
+
+REPS = 200
+MODELS = ["logistic", "level2", "level1"]
+QUANTITIES = ["estimate", "se", "reject", "ratio"]
+KEYS = ["table", "variance1", "variance2", "model", "term", "quantity"]
+SPLITS = [(1.0, 0.0), (0.8, 0.2), (0.6, 0.4), (0.5, 0.5), (0.4, 0.6), (0.2, 0.8), (0.0, 1.0)]
+LAYOUTS = {
+    1: Design(alpha=-1, beta=2, clusters=12, individuals=32, repeats=2),
+    2: Design(alpha=-1, beta=2, clusters=16, individuals=4, repeats=12),
+    3: Design(alpha=-2, beta=1, clusters=12, individuals=32, repeats=2),
+}
+
+
+def printed() -> pd.DataFrame:
+    """The tables as printed, a row for each column of each split of the variance."""
+    return pd.read_csv(Path(__file__).with_suffix(".csv"))
+
+
+def designs(
+    table: int,
+    variance1: ArrayLike | None = None,
+    variance2: ArrayLike | None = None,
+    **changes: Any,
+) -> list[Design]:
+    """A table's designs, one a split of the variance. What is left as None is the paper's."""
+    layout = LAYOUTS[checks.count("table", table, 1, len(LAYOUTS))]
+    layout = replace(layout, **{name: v for name, v in changes.items() if v is not None})
+    splits = SPLITS
+    if (variance1 is None) != (variance2 is None):
+        raise checks.InputError("Give both variance1 and variance2, or neither for the paper's.")
+    if variance1 is not None:
+        first, second = checks.broadcast(
+            variance1=checks.variance("variance1", variance1),
+            variance2=checks.variance("variance2", variance2),
+        )
+        splits = list(dict.fromkeys(zip(first.flat, second.flat, strict=True)))
+    return [replace(layout, variance1=one, variance2=two) for one, two in splits]
+
+
+def cluster_size_reading(table: int) -> list[Design]:
+    """The table's designs if J were the individuals in a cluster, not the number of clusters."""
+    layout = LAYOUTS[table]
+    return designs(table, clusters=layout.individuals, individuals=layout.clusters)
+
+
+def fixed_node_model(nodes: int) -> Model:
+    """The level-2 model as software with a few fixed Gauss–Hermite nodes would fit it."""
+    return Model(f"level2, {nodes} nodes", ("cluster",), hermite=nodes)
+
+
+def cells(study: Study, as_table: int | None = None) -> pd.DataFrame:
+    """The study's results, a cell a row in the printed units, beside any printed value.
+
+    `as_table` compares with that table whatever the layout, to test another reading of the text.
+    """
+    summary = study.summary().query("term != 'alpha'")
+    tables = {design: table for table in LAYOUTS for design in designs(table)}
+    ours = pd.DataFrame(
+        {
+            "table": as_table or tables.get(study.designs[row["design"]], 0),
+            **{
+                name: row[name] for name in ("variance1", "variance2", "term", "boundary", "failed")
+            },
+            "model": row["model"].split(",")[0],
+            "fitted_as": row["model"],
+            "reps": row["reps"] - row["failed"],
+            "quantity": quantity,
+            "ours": row[quantity] * (100 if quantity == "reject" else 1),
+            "mcse": row[f"{quantity}_mcse"] * (100 if quantity == "reject" else 1),
+        }
+        for row in summary.to_dict("records")
+        for quantity in QUANTITIES
+    )
+    column = ours[KEYS].merge(printed(), how="left", on=KEYS[:-1])
+    ours["printed"] = [column[name][i] for i, name in ours.quantity.items()]
+    # The printed Ratio was worked out from an SD and an se that were already rounded.
+    rounding = verdicts.HALF_UNIT * (
+        1 + (ours.quantity == "ratio") * (1 + column.ratio) / column.se
+    )
+    rounding[ours.quantity == "reject"] = 0.5
+    return ours.assign(verdict=verdicts.simulated(ours, rounding, REPS))
+
+
+def ratio_follows_from_rounded_values() -> pd.Series:
+    """For each printed Ratio, whether some two-decimal SD over the printed se rounds to it."""
+    rows = printed()
+    sd = (rows.ratio * rows.se).round(2)
+    return (sd / rows.se - rows.ratio).abs().round(9) <= verdicts.HALF_UNIT
+
+
+def explain(cell: pd.Series, refitted: pd.DataFrame) -> str:
+    """Why a cell differs, given the `cells` of one study fitted exactly and with fixed nodes."""
+    if cell.quantity == "reject" and cell.printed > 100:
+        return "Shown: a misprint, as a percentage cannot pass 100."
+    column = printed().set_index(KEYS[:-1]).loc[tuple(cell[KEYS[:-1]])]
+    off = (column.estimate - LAYOUTS[cell.table].beta) / column.se
+    miss = (Z_95 + np.array([-off, off])) / column.ratio
+    implied = 100 * normal_tail(miss).sum()
+    error = np.sqrt(implied * (100 - implied) / REPS)
+    # The estimate of β is close to normal, so its mean and spread fix how often it misses.
+    if (cell.term, cell.quantity) == ("beta", "reject") and abs(cell.printed - implied) > 5 * error:
+        return f"Shown: a misprint, as the rest of its column implies about {implied:.0f}."
+    again = refitted[(refitted[KEYS] == cell[KEYS]).all(axis=1)]
+    exact = again.fitted_as == again.model
+    if (again.verdict[exact] == "differs").all() and (again.verdict[~exact] == "consistent").any():
+        return "Guess: coarse quadrature."
+    return verdicts.UNEXPLAINED

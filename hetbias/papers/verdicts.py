@@ -1,0 +1,35 @@
+"""When a printed cell counts as reproduced."""
+
+import numpy as np
+import pandas as pd
+
+HALF_UNIT = 0.005
+"""Half the last digit of a value printed to two decimals."""
+CLOSE = 0.015
+STANDARD_ERRORS = 3
+UNEXPLAINED = "Unexplained."
+
+
+def computed(cells: pd.DataFrame) -> pd.Series:
+    """``matches`` if ours rounds to the printed value, else ``close`` or ``differs``."""
+    gap = (cells.ours - cells.printed).abs()
+    verdict = np.select([gap <= HALF_UNIT, gap <= CLOSE], ["matches", "close"], "differs")
+    return pd.Series(verdict, cells.index).where(cells.printed.notna())
+
+
+def simulated(cells: pd.DataFrame, rounding: pd.Series, paper_reps: int) -> pd.Series:
+    """``consistent`` within rounding and the Monte Carlo errors of both studies, or ``differs``.
+
+    The paper's error is ours, scaled from our `reps` replicates to its own.
+    """
+    error = cells.mcse * np.sqrt(1 + cells.reps / paper_reps)
+    within = (cells.ours - cells.printed).abs() <= rounding + STANDARD_ERRORS * error
+    verdict = pd.Series(np.where(within, "consistent", "differs"), cells.index)
+    return verdict.where(cells.printed.notna() & error.notna())
+
+
+def tally(cells: pd.DataFrame) -> dict[str, int]:
+    """How many cells have each verdict, and how many were `compared` in all."""
+    names = "matches", "close", "consistent", "differs"
+    counts = {name: int((cells.verdict == name).sum()) for name in names}
+    return counts | {"compared": sum(counts.values())}

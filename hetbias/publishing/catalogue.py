@@ -1,0 +1,103 @@
+"""The book's sources: its notebooks, their parameters, and the pages made from them."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import jupytext
+import yaml
+from nbformat import NotebookNode
+
+from hetbias import checks
+
+_PACKAGE = Path(__file__).parents[1]
+SOURCES = _PACKAGE / "sources" if (_PACKAGE / "sources").is_dir() else _PACKAGE.parent
+"""Inside the package in a wheel; beside it in a checkout."""
+
+_PARAMETER = re.compile(r"^(\w+) = .*?  # (.*)$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Notebook:
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @cached_property
+    def content(self) -> NotebookNode:
+        return jupytext.read(self.path)
+
+    @property
+    def description(self) -> str:
+        return str(self.content.metadata.description)
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        exec(self._source("parameters"), {}, values)
+        return values
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        """The comment beside each parameter."""
+        return dict(_PARAMETER.findall(self._source("parameters")))
+
+    def check(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
+        """Every parameter's value, once the notebook's own checks have passed in this process."""
+        for name in parameters:
+            checks.choice(f"parameter of {self.name}:", name, self.defaults)
+        values = self.defaults | dict(parameters)
+        for name, value in values.items():
+            if value == []:
+                raise checks.InputError(f"{name} is an empty list; give at least one value.")
+        exec(self._source("checks"), dict(values))
+        return values
+
+    def _source(self, tag: str) -> str:
+        cells = self.content.cells
+        return "\n".join(cell.source for cell in cells if tag in cell.metadata.get("tags", []))
+
+
+@dataclass(frozen=True)
+class Page:
+    """A notebook run with some parameters. `file` is the page's name in `_toc.yml`."""
+
+    file: str
+    notebook: Notebook
+    parameters: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return Path(self.file).name
+
+
+def notebooks(sources: Path = SOURCES) -> dict[str, Notebook]:
+    return {path.stem: Notebook(path) for path in sorted(sources.glob("notebooks/*.md"))}
+
+
+def configuration(sources: Path = SOURCES) -> Any:
+    return yaml.safe_load((sources / "_config.yml").read_bytes())
+
+
+def contents(sources: Path = SOURCES) -> list[str]:
+    """Every page of the book, in reading order."""
+    toc = yaml.safe_load((sources / "_toc.yml").read_bytes())
+    return [toc["root"], *(entry["file"] for part in toc["parts"] for entry in part["chapters"])]
+
+
+def pages(sources: Path = SOURCES) -> list[Page]:
+    """The pages that come from notebooks, in reading order."""
+    known, special = notebooks(sources), configuration(sources)["hetbias"]["pages"]
+    found = []
+    for file in contents(sources):
+        if file in special:
+            recipe = special[file]
+            found.append(Page(file, known[recipe["notebook"]], recipe.get("parameters", {})))
+        elif file.startswith("notebooks/"):
+            found.append(Page(file, known[Path(file).name]))
+    return found

@@ -1,0 +1,44 @@
+"""Executed notebooks as readers download them: ready to rerun, and free of this machine."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbformat import NotebookNode
+
+
+def adopt_parameters(notebook: NotebookNode, parameters: Mapping[str, Any]) -> None:
+    """Make `parameters` the notebook's defaults, in place of the cell that papermill injected.
+
+    The next papermill run would overwrite that cell, and Table 2 would turn back into Table 1.
+    """
+
+    def adopted(line: re.Match[str]) -> str:
+        name = line[1]
+        return f"{name} = {parameters[name]!r}  # " if name in parameters else line[0]
+
+    notebook.cells = [cell for cell in notebook.cells if "injected-parameters" not in _tags(cell)]
+    for cell in notebook.cells:
+        if "parameters" in _tags(cell):
+            cell.source = re.sub(r"^(\w+) = .*?  # ", adopted, cell.source, flags=re.MULTILINE)
+
+
+def save(executed: NotebookNode, path: Path) -> None:
+    notebook = nbformat.from_dict(executed)
+    for name in "papermill", "jupytext":
+        notebook.metadata.pop(name, None)
+    for cell in notebook.cells:
+        for name in "papermill", "execution":
+            cell.metadata.pop(name, None)
+        if cell.cell_type == "code":
+            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+            for output in cell.outputs:
+                output.get("metadata", {}).pop("hetbias", None)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    nbformat.write(notebook, path)
+
+
+def _tags(cell: NotebookNode) -> list[str]:
+    return list(cell.metadata.get("tags", []))

@@ -1,0 +1,47 @@
+"""Numbers and lists as they should read in prose and tables."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+
+def number(value: Any, decimals: int = 2) -> str:
+    """A true minus sign, never −0.00, powers of ten for the very large, and a dash for NaN."""
+    if math.isnan(value):
+        return "–"
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
+    text = f"{value:.2e}" if abs(value) >= 1e7 else f"{value:z,.{decimals}f}"
+    return text.replace("-", "−")
+
+
+def plain(value: Any) -> str:
+    """A parameter as a person would type it, with no trailing zeros."""
+    return f"{value:z,.10g}".replace("-", "−")
+
+
+def percent(share: Any, decimals: int = 0) -> str:
+    return number(100 * share, decimals) + "%" * (not math.isnan(share))
+
+
+def span(values: Iterable[float], decimals: int = 2, unit: str = "") -> str:
+    """The range of `values`, or one number if its ends round alike. Per cent takes shares."""
+    finite = [v * (100 if unit == "%" else 1) for v in values if not math.isnan(v)] or [math.nan]
+    ends = dict.fromkeys(number(end, decimals) + unit for end in (min(finite), max(finite)))
+    return " to ".join(ends)
+
+
+def listing(items: Iterable[str]) -> str:
+    *first, last = [*items] or ["none"]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def columns(rows: list[list[str]]) -> str:
+    """A plain-text table, its first column aligned left and the others right."""
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    lines = ([label.ljust(first), *map(str.rjust, cells, widths)] for label, *cells in rows)
+    return "\n".join("  ".join(line).rstrip() for line in lines)

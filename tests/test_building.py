@@ -1,0 +1,125 @@
+"""The build's promises, tried on a book of one small chapter."""
+
+import shutil
+import threading
+import urllib.request
+
+import pytest
+import yaml
+
+from hetbias.checks import InputError, RunError
+from hetbias.publishing import book, catalogue
+from hetbias.publishing.folders import Output
+from hetbias.publishing.serving import server
+
+CHAPTER = """---
+description: A test
+jupytext:
+  text_representation: {extension: .md, format_name: myst}
+kernelspec: {display_name: Python 3, language: python, name: python3}
+---
+
+# A chapter
+
+```{code-cell} ipython3
+:tags: [parameters]
+
+reps = 5000  # replicates
+```
+
+```{code-cell} ipython3
+print("twice is", 2 * reps)
+```
+"""
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    sources = tmp_path_factory.mktemp("sources")
+    shutil.copytree(catalogue.SOURCES / "book", sources / "book")
+    config = catalogue.configuration()
+    config["hetbias"]["pages"] = {"index": {"notebook": "chapter"}}
+    config["exclude_patterns"] = ["book/*.md", "book/manual"]
+    (sources / "_config.yml").write_text(yaml.safe_dump(config))
+    parts = [{"caption": "Part", "chapters": [{"file": "notebooks/chapter"}]}]
+    toc = {"format": "jb-book", "root": "index", "parts": parts}
+    (sources / "_toc.yml").write_text(yaml.safe_dump(toc))
+    (sources / "notebooks").mkdir()
+    (sources / "notebooks/chapter.md").write_text(CHAPTER)
+    book.build(sources / "out", sources=sources)
+    return sources
+
+
+@pytest.fixture
+def sources(built, tmp_path):
+    return shutil.copytree(built, tmp_path / "a folder")
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("```{code-cell} ipython3\nreps / 0\n```", r"(?s)cell \d: ZeroDivisionError.*reps / 0"),
+        ("```{code-cell} ipython3\nimport os\nos._exit(1)\n```", "kernel running .* stopped"),
+        ("See {numref}`nothing`.", "(?s)Sphinx.*nothing"),
+    ],
+)
+def test_a_failed_build_names_the_cause_and_leaves_the_last_book_whole(sources, fault, message):
+    before = snapshot(sources / "out")
+    (sources / "notebooks/chapter.md").write_text(f"{CHAPTER}\n{fault}\n")
+    with pytest.raises(RunError, match=message):
+        book.build(sources / "out", sources=sources)
+    assert snapshot(sources / "out") == before
+
+
+def test_a_rebuild_shows_no_stale_page_and_keeps_the_users_files(sources):
+    out = sources / "out"
+    assert "twice is 10000" in (out / "html/index.html").read_text()
+    assert "Quick build" not in (out / "html/index.html").read_text()
+    for own in out / "notes.txt", out / "html/CNAME":
+        own.write_text("mine")
+    (sources / "notebooks/chapter.md").rename(sources / "notebooks/renamed.md")
+    for file in sources / "_toc.yml", sources / "_config.yml":
+        file.write_text(file.read_text().replace("chapter\n", "renamed\n"))
+    page = book.build(out, quick=True, sources=sources).read_text()
+    assert "twice is 400" in page
+    assert "Quick build" in page
+    assert not (out / "html/notebooks/chapter.html").exists()
+    assert (out / "notes.txt").read_text() == (out / "html/CNAME").read_text() == "mine"
+
+
+def test_someone_elses_site_is_not_overwritten(hetbias, tmp_path):
+    (tmp_path / "html").mkdir()
+    (tmp_path / "html/index.html").write_text("mine")
+    result = hetbias("build", "-o", tmp_path)
+    assert result.exit_code == 1
+    assert "index.html is not from hetbias" in result.stderr
+    assert (tmp_path / "html/index.html").read_text() == "mine"
+
+
+def test_a_clash_found_late_changes_nothing(tmp_path):
+    for folder, text in ("out", "mine"), ("new", "ours"):
+        (tmp_path / folder / "tables").mkdir(parents=True)
+        (tmp_path / folder / "tables/results.csv").write_text(text)
+    before = snapshot(tmp_path / "out")
+    with pytest.raises(InputError, match=r"results\.csv"):
+        Output(tmp_path / "out", ".ledger").replace_with(tmp_path / "new")
+    assert snapshot(tmp_path / "out") == before
+
+
+def test_serve_listens_on_loopback(built):
+    with server(built / "out", 0) as running:
+        threading.Thread(target=running.serve_forever).start()
+        try:
+            assert running.server_address[0] == "127.0.0.1"
+            with urllib.request.urlopen(f"http://127.0.0.1:{running.server_port}/") as page:
+                assert b"A chapter" in page.read()
+        finally:
+            running.shutdown()
+
+
+def test_serve_says_when_there_is_no_book(hetbias, tmp_path):
+    assert "There is no book" in hetbias("serve", tmp_path).stderr
