@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 LOCKED := -r requirements.lock -e .
 
-.PHONY: book quick test lint serve lock
+.PHONY: book quick test lint serve benchmark lock
 
 book: $(READY)
 	$(BIN)/hetbias build
@@ -25,6 +25,14 @@ lint: $(READY)
 	$(BIN)/jupytext --quiet --to ipynb _build/lint/*.md
 	$(BIN)/ruff check _build/lint/*.ipynb
 	$(BIN)/mypy
+
+benchmark: export OMP_NUM_THREADS = 1
+benchmark: export OPENBLAS_NUM_THREADS = 1
+benchmark: export RAYON_NUM_THREADS = 1
+benchmark: $(READY)
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -c requirements.lock glmm gpboost
+	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/memory.py
 
 lock: $(READY)
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

@@ -12,23 +12,30 @@ _HOMES = {
     "Bias": "theory.shrinkage",
     "Design": "simulation.design",
     "FiniteSample": "theory.enumeration",
+    "FitResult": "analysis.result",
     "InputError": "checks",
     "Study": "simulation.study",
     "bias": "theory.shrinkage",
     "conditional": "theory.shrinkage",
     "expit": "arrays",
     "finite_sample": "theory.enumeration",
+    "fit": "analysis.fitting",
     "load": "simulation.store",
     "logit": "arrays",
     "marginal_risk": "theory.marginal",
+    "plot_sensitivity": "plots",
+    "sensitivity": "theory.sensitivity",
     "simulate": "simulation.runner",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from hetbias.analysis.fitting import fit as fit
+    from hetbias.analysis.result import FitResult as FitResult
     from hetbias.arrays import expit as expit
     from hetbias.arrays import logit as logit
     from hetbias.checks import InputError as InputError
+    from hetbias.plots import plot_sensitivity as plot_sensitivity
     from hetbias.simulation.design import Design as Design
     from hetbias.simulation.runner import simulate as simulate
     from hetbias.simulation.store import load as load
@@ -36,6 +43,7 @@ if TYPE_CHECKING:
     from hetbias.theory.enumeration import FiniteSample as FiniteSample
     from hetbias.theory.enumeration import finite_sample as finite_sample
     from hetbias.theory.marginal import marginal_risk as marginal_risk
+    from hetbias.theory.sensitivity import sensitivity as sensitivity
     from hetbias.theory.shrinkage import Bias as Bias
     from hetbias.theory.shrinkage import bias as bias
     from hetbias.theory.shrinkage import conditional as conditional

@@ -1,5 +1,6 @@
 """One look for every figure: colour-blind safe, and legible when the dark theme inverts it."""
 
+import io
 from typing import Any
 
 import matplotlib as mpl
@@ -46,16 +47,28 @@ _SETTINGS: Any = {
 }
 
 
+applied = mpl.rc_context(_SETTINGS)
+"""A decorator that draws in this style and leaves the user's own settings alone."""
+
+
 def use() -> None:
     """Make this the style of every later figure."""
     mpl.rcParams.update(_SETTINGS)
+
+
+class _Figure(Figure):
+    def _repr_svg_(self) -> str:
+        """Display in a notebook even if pyplot has never been imported there."""
+        svg = io.StringIO()
+        self.savefig(svg, format="svg")
+        return svg.getvalue()
 
 
 def subplots(
     rows: int = 1, columns: int = 1, height: float = 3.4, **options: Any
 ) -> tuple[Figure, Any]:
     """A figure as wide as the book's page, and its axes."""
-    figure = Figure(figsize=(7.4, height), layout="constrained")
+    figure = _Figure(figsize=(7.4, height), layout="constrained")
     return figure, figure.subplots(rows, columns, **options)
 
 

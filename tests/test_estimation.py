@@ -65,7 +65,7 @@ def test_a_batch_gives_what_each_data_set_gives_alone(rng, levels):
     y[:, 4] = False  # no estimate exists, and its neighbours must not notice
     together = fit_mixed(logistic(x, y), groups[-levels:])
     alone = [fit_mixed(logistic(x, column), groups[-levels:]).estimate for column in y.T]
-    np.testing.assert_allclose(together.estimate, np.hstack(alone), atol=1e-5)
+    np.testing.assert_allclose(together.estimate, np.hstack(alone), atol=1e-6)
     assert together.converged.tolist() == [i != 4 for i in range(9)]
 
 

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from hetbias.arrays import FloatArray, normal_tail
+from hetbias.arrays import FloatArray, IntArray, expit, normal_tail
+from hetbias.estimation.batching import add_by
+from hetbias.estimation.models import Fit
 
 
 def boundary_p_value(loglik: FloatArray, loglik_without: FloatArray) -> FloatArray:
@@ -13,3 +15,22 @@ def boundary_p_value(loglik: FloatArray, loglik_without: FloatArray) -> FloatArr
     """
     statistic = np.maximum(2 * (loglik - loglik_without), 0)
     return np.where(statistic < 1e-6, 1.0, normal_tail(np.sqrt(statistic)))
+
+
+def sandwich(covariance: FloatArray, scores: FloatArray) -> FloatArray:
+    """The cluster-robust covariance, from each cluster's score: (…, parameters, clusters).
+
+    It has the usual factor of G / (G − 1) for G clusters.
+    """
+    clusters, influence = scores.shape[-1], covariance @ scores
+    return influence @ influence.swapaxes(-1, -2) * (clusters / (clusters - 1))
+
+
+def robust_logistic_covariance(fit: Fit, cluster: IntArray) -> FloatArray:
+    """The cluster-robust covariance of a logistic fit, (data sets, terms, terms)."""
+    cells = fit.sample.collapse(cluster)
+    risk = expit(fit.optimum.theta.T @ cells.x.T + cells.offset)
+    residual = cells.events.T - cells.trials * risk
+    scores = np.zeros((len(residual), len(fit.basis), cluster.max() + 1))
+    add_by(scores, cells.unit, residual[:, None] * cells.x.T)
+    return sandwich(fit.covariance, np.linalg.inv(fit.basis).T @ scores)

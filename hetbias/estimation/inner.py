@@ -130,7 +130,7 @@ def inner_integrals(
         mode = find_mode(units, sigma, middle[None]).v[0]
         own_v = np.tile(_HERMITE_NODES, len(outer))
         offset = np.repeat(outer, len(_HERMITE_NODES)) + own_v
-        weights = np.kron(np.eye(len(outer)), _HERMITE_WEIGHTS)
+        weights = np.kron(np.eye(len(outer)), _HERMITE_WEIGHTS).astype(float)
         needed = np.full(len(cluster), len(offset))
         for index in similar(needed, needed * work, 0, 4 * CACHE):
             some = units.take(index), cluster[index]
@@ -151,7 +151,7 @@ def inner_integrals(
         for part in similar(width[alike], width[alike] / step * work, 2 * SPARE_NODES, 4 * CACHE):
             index = alike[part]
             below, above = np.round(reach[:, index].max(axis=1) / step)
-            offset = step * np.arange(-below, above + 1)
+            offset = step * np.arange(-below, above + 1, dtype=float)
             log_weights = np.maximum(-0.5 * (offset - outer[:, None]) ** 2, _FLOOR)
             weights = step * np.exp(log_weights - LOG_ROOT_TWO_PI)
             some = units.take(index), cluster[index]

@@ -131,7 +131,7 @@ def describe_groups(fit: Fit, groups: list[IntArray]) -> GroupReport:
     report = GroupReport([np.zeros((2, n)) for n in sizes], np.zeros((len(fit.basis), sizes[0])))
     model = _likelihood(fit.sample, groups, merge=False)
     model.evaluate(fit.optimum.theta, fit.converged, EXACT, report)
-    return GroupReport(report.moments, np.linalg.solve(fit.basis.T, report.scores))
+    return GroupReport(report.moments, np.linalg.inv(fit.basis).T @ report.scores)
 
 
 def _likelihood(sample: Sample, groups: list[IntArray], merge: bool) -> OneLevel | Nested:

@@ -201,4 +201,4 @@ def _fit_window(
     fallen = np.minimum(fall[ends, column], drop)
     measured = 1.03 * np.abs(u[ends, column] - peak) / np.sqrt(2 * np.maximum(fallen, 1))
     widths = np.where(fallen > 1, measured, 1.15 * step / np.sqrt(bend))
-    return np.vstack([peak, widths]), np.minimum(fall[0], fall[-1]) > 0.8 * drop
+    return np.vstack([peak, widths]), np.minimum(fall[0], fall[-1]) > 0.9 * drop

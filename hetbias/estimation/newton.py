@@ -56,7 +56,7 @@ def maximise(
         trial[sigmas] = np.abs(trial[sigmas])  # the likelihood is even in each σ
         result = evaluate(trial, active)
         improved = active & (result.loglik >= found.loglik - noise * (1 - found.loglik))
-        step /= 2
+        step[:, active] /= 2
         active &= improved | (np.abs(step).max(axis=0) > tolerance)
         index = np.flatnonzero(improved)
         best[:, index] = trial[:, index]

@@ -40,13 +40,18 @@ class Sample:
         return int(self.events.shape[1])
 
     @cached_property
+    def triangle(self) -> FloatArray:
+        """R in x = QR. A zero on its diagonal marks a term that earlier ones determine."""
+        return np.asarray(np.linalg.qr(self.x, mode="r"))
+
+    @cached_property
     def basis(self) -> FloatArray:
         """The matrix that turns working coefficients into those of `x`.
 
         The working covariates `x @ basis` are orthogonal and at most 1 in size, so a step of
         Newton's method means the same whether a covariate is in years or in millions.
         """
-        orthonormal = np.linalg.inv(np.linalg.qr(self.x, mode="r"))
+        orthonormal = np.linalg.inv(self.triangle)
         return orthonormal / np.abs(orthonormal.T @ self.x.T).max(axis=1)
 
     @cached_property

@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 import os
-import uuid
 import zipfile
 from dataclasses import asdict
 from pathlib import Path
@@ -15,6 +14,7 @@ import numpy as np
 from hetbias.arrays import FloatArray
 from hetbias.checks import InputError
 from hetbias.provenance import code_digest, versions
+from hetbias.saving import write_whole
 from hetbias.simulation.design import Design
 from hetbias.simulation.models import Model
 from hetbias.simulation.study import Study
@@ -81,7 +81,7 @@ class Store:
     def save(self, position: int, block: int, results: dict[str, FloatArray]) -> None:
         content = io.BytesIO()
         np.savez(content, allow_pickle=False, **results)
-        _write_whole(self._path(position, block), content.getvalue())
+        write_whole(self._path(position, block), content.getvalue())
 
     def _path(self, position: int, block: int) -> Path:
         return self.folder / "blocks" / f"{position}-{block}.npz"
@@ -100,7 +100,7 @@ class Store:
     def _write_manifest(self, study: Study, reps: int) -> None:
         header = {"format": FORMAT, "format_version": FORMAT_VERSION, "versions": versions()}
         content = json.dumps(header | {"reps": reps} | _description(study), indent=1)
-        _write_whole(self._manifest, content.encode())
+        write_whole(self._manifest, content.encode())
 
 
 def load(folder: str | os.PathLike[str]) -> Study:
@@ -119,13 +119,3 @@ def _description(study: Study) -> dict[str, object]:
         "models": [asdict(model) for model in study.models],
         "designs": [asdict(design) for design in study.designs],
     }
-
-
-def _write_whole(path: Path, content: bytes) -> None:
-    """Write so that an interruption leaves the old file or the new one, never a part."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -1,0 +1,178 @@
+"""What a column's cells mean: numbers, categories, ids or an outcome."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+
+from hetbias.analysis import numerals
+from hetbias.checks import InputError
+
+_ANSWERS = [("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t")]
+_SHORT_WORDS = {"m", "ja", "si", "sí", *(word for pair in _ANSWERS for word in pair)}
+_MAX_CODED_LEVELS = 12
+_MISSING = {token.casefold() for token in numerals.MISSING}
+
+
+def covariate(column: pd.Series, decimal: str | None, categorical: bool = False) -> pd.Series:
+    """Floats, or a Categorical. Numbers never turn into categories unless `categorical` is set."""
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype != object:
+        return column
+    if pd.api.types.is_numeric_dtype(column):
+        values = column.astype(float)
+        if np.isinf(values).any():
+            _refuse(column, column[np.isinf(values)].iloc[0], "is infinite.")
+        return values
+    codes, texts = _distinct(column)
+    present = [text for text in texts if text.casefold() not in _MISSING]
+    if {text.casefold() for text in present} <= {"true", "false"}:
+        return _spread(column, codes, [{"true": 1, "false": 0}.get(t.casefold()) for t in texts])
+    words = [text for text in present if not numerals.is_number(text)]
+    if not words:
+        return _spread(column, codes, _numbers(column, texts, decimal))
+    coded = len(words) > _MAX_CODED_LEVELS and all(re.match(r"\W*\d", word) for word in words)
+    if not categorical and (len(words) < len(present) or coded):
+        _refuse(
+            column,
+            words[0],
+            "is not a number. Write plain numbers and leave missing cells blank, or use "
+            f"C({column.name}) if these are categories.",
+        )
+    return _categories(column, codes, texts, keep_case=categorical)
+
+
+def ids(column: pd.Series, keep_case: bool = False) -> pd.Series:
+    """Labels that are equal only if they are written alike, stray spaces aside."""
+    if pd.api.types.is_float_dtype(column) and (column.abs() > 2**53).any():
+        _refuse(column, column[column.abs() > 2**53].iloc[0], "has lost digits. Store ids as text.")
+    if column.dtype != object and column.dtype != "str":
+        return column
+    codes, texts = _distinct(column)
+    if rounded := re.search(r"^\d[.,]\d+[eE]\+(1\d|[2-9]\d)$", "\n".join(texts), re.MULTILINE):
+        _refuse(column, rounded[0], "is an id that a spreadsheet has rounded. Store ids as text.")
+    if not keep_case and len({text.casefold() for text in texts}) < len(set(texts)):
+        for folded, spellings in _by_case(texts).items():
+            if len(spellings) > 1 and folded not in _MISSING:
+                _refuse_twins(column, spellings)
+    labels = [None if text.casefold() in _MISSING else text for text in texts]
+    return pd.Series(np.array([*labels, None], dtype=object)[codes], column.index, dtype=object)
+
+
+def outcome(column: pd.Series, decimal: str | None, event: object) -> tuple[pd.Series, str]:
+    """1 for the event and 0 otherwise, and the event's label."""
+    codes, texts = _distinct(column)
+    used = np.isin(np.arange(len(texts)), codes)
+    keys = [_key(text, decimal) if seen else None for text, seen in zip(texts, used, strict=True)]
+    levels = {key: text for key, text in reversed(list(zip(keys, texts, strict=True))) if key}
+    listed = _listed(sorted(levels.values()))
+    if len(levels) > 2:
+        raise InputError(
+            f"The outcome {column.name} must have two levels, and has {len(levels):,}: {listed}. "
+            "If it counts events, give the totals with trials= (or --trials)."
+        )
+    if len(levels) < 2:
+        raise InputError(f"The outcome {column.name} is constant ({listed or 'always missing'}).")
+    if event is None:
+        pairs = [pair for pair in [("0.0", "1.0"), *_ANSWERS] if set(pair) == set(levels)]
+        if not pairs:
+            raise InputError(
+                f"The outcome {column.name} has the levels {listed}. Say which is the event with "
+                "event= (or --event)."
+            )
+        event = pairs[0][1]
+    key = _key(str(event), ".")
+    if key not in levels:
+        raise InputError(f"The event {event!r} is not a level of {column.name}: {listed}.")
+    return _spread(column, codes, [k and float(k == key) for k in keys]), levels[str(key)]
+
+
+def _key(text: str, decimal: str | None) -> str | None:
+    """One spelling for each level of an outcome."""
+    text = text.strip().casefold()
+    number = {"true": 1.0, "false": 0.0}.get(text, numerals.parse(text, decimal or "."))
+    return None if text in _MISSING else text if number is None else str(number)
+
+
+def _distinct(column: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Each row's code (−1 if blank), and each code's text."""
+    codes, values = pd.factorize(column)
+    return codes, [text_of(value) for value in values.tolist()]
+
+
+def text_of(value: object) -> str:
+    """A cell as text, less the differences that no one can see."""
+    whole = isinstance(value, float) and value.is_integer() and abs(value) <= 2**53
+    return f"{value:.0f}" if whole else unicodedata.normalize("NFC", " ".join(str(value).split()))
+
+
+def _spread(column: pd.Series, codes: np.ndarray, values: list[object]) -> pd.Series:
+    return pd.Series(np.array([*values, None], dtype=float)[codes], column.index, name=column.name)
+
+
+def _numbers(column: pd.Series, texts: list[str], decimal: str | None) -> list[object]:
+    mark = numerals.decimal_mark(texts) or decimal
+    values: list[object] = []
+    for text in texts:
+        value = numerals.parse(text, mark or ".")
+        if text.casefold() not in _MISSING:
+            if value is None:
+                _refuse(column, text, f"does not use {mark!r} for decimals, as other cells do.")
+            if mark is None and value != numerals.parse(text, ","):
+                _refuse(column, text, "could be decimals or thousands. Say with --decimal . or ,")
+        values.append(value)
+    return values
+
+
+def _categories(
+    column: pd.Series, codes: np.ndarray, texts: list[str], keep_case: bool
+) -> pd.Series:
+    """Words that differ only in case are one level, under their commonest spelling."""
+    frequency: dict[str, int] = defaultdict(int)
+    for text, count in zip(texts, np.bincount(codes + 1)[1:], strict=True):
+        frequency[text] += count
+    level: dict[str, str | None] = {}
+    for folded, spellings in _by_case(texts).items():
+        may_be_codes = (
+            len(folded) <= 2 and folded not in _SHORT_WORDS
+        )  # AA, Aa and aa are not alike
+        if folded in _MISSING:
+            level |= dict.fromkeys(spellings)
+        elif not may_be_codes:
+            level |= dict.fromkeys(spellings, max(spellings, key=frequency.__getitem__))
+        elif len(spellings) > 1 and not keep_case:
+            _refuse_twins(column, spellings)
+    labels = [level.get(text, text) for text in texts]
+    others = set(filter(None, labels)) - {"NO"}
+    if "NA" in texts and all(re.fullmatch("[A-Z]{2}", label) for label in others):
+        _refuse(column, "NA", "could be a code or a missing value. Rename it, or leave it blank.")
+    distinct = pd.Categorical([*labels, None])
+    return pd.Series(distinct[codes], column.index, name=column.name)
+
+
+def _by_case(texts: Iterable[str]) -> dict[str, list[str]]:
+    spellings = defaultdict(list)
+    for text in dict.fromkeys(texts):
+        spellings[text.casefold()].append(text)
+    return spellings
+
+
+def _listed(labels: list[str]) -> str:
+    return ", ".join(map(repr, labels[:8])) + ", …" * (len(labels) > 8)
+
+
+def _refuse_twins(column: pd.Series, spellings: list[str]) -> NoReturn:
+    _refuse(
+        column,
+        spellings[1],
+        f"differs from {spellings[0]!r} only in case. Spell them alike, or write C({column.name}) "
+        "to keep them apart.",
+    )
+
+
+def _refuse(column: pd.Series, value: object, problem: str) -> NoReturn:
+    row = next(row for row, cell in column.items() if text_of(cell) == text_of(value))
+    raise InputError(f"Column {column.name}, row {row}: {text_of(value)!r} {problem}")

@@ -1,0 +1,73 @@
+"""`fit`: a formula and data in, a `FitResult` out."""
+
+import os
+from collections.abc import Sequence
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from hetbias import checks
+from hetbias.analysis import diagnosis
+from hetbias.analysis.dataset import prepare
+from hetbias.analysis.reading import Request
+from hetbias.analysis.result import FitResult
+from hetbias.estimation.models import fit_logistic, fit_mixed
+
+
+def fit(
+    formula: str,
+    data: pd.DataFrame | str | os.PathLike[str],
+    groups: str | Sequence[str] | None = None,
+    event: object = None,
+    *,
+    trials: str | ArrayLike | None = None,
+    offset: str | ArrayLike | None = None,
+    cov_type: str = "nonrobust",
+    sheet: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+) -> FitResult:
+    """Logistic regression with up to two nested random intercepts, by exact maximum likelihood.
+
+    Parameters
+    ----------
+    formula
+        In formulaic's syntax, such as ``"y ~ x + C(site) + np.log(age)"``.
+    data
+        A DataFrame, or the path of a CSV, TSV, Excel or Stata file.
+    groups
+        The column, or two columns with the outermost first, whose values get random intercepts.
+        Without it the fit is ordinary logistic regression.
+    event
+        The outcome's level that is modelled. It is needed unless the levels are 0/1, False/True,
+        no/yes or N/Y.
+    trials
+        A column's name, or values, if the outcome counts events out of so many trials.
+    offset
+        A column's name, or values, to add to the log odds.
+    cov_type
+        ``"cluster"`` for standard errors that are robust within the outermost groups.
+    sheet, encoding, decimal
+        For a file, where they cannot be worked out.
+
+    Examples
+    --------
+    >>> import hetbias as hb
+    >>> rows = hb.simulate(hb.Design(variance1=1), reps=1).data()
+    >>> result = hb.fit("y ~ x", rows, groups="individual")
+    >>> list(result.params.index), list(result.sigma.index)
+    (['Intercept', 'x'], ['individual'])
+    """
+    robust = checks.choice("cov_type", cov_type, ["nonrobust", "cluster"]) == "cluster"
+    options = Request([], sheet=sheet, encoding=encoding, decimal=decimal)
+    dataset = prepare(formula, data, groups, event, trials, offset, options)
+    if robust and not dataset.levels:
+        raise checks.InputError("Cluster-robust errors need groups to say what the clusters are.")
+    diagnosis.check_rank(dataset)
+    logistic = fit_logistic(dataset.sample)
+    if not logistic.converged[0]:
+        raise diagnosis.separation(dataset, logistic)
+    full = fit_mixed(logistic, dataset.groups) if dataset.levels else logistic
+    if not full.converged[0]:
+        raise diagnosis.divergence(dataset, full)
+    return FitResult(dataset, full, logistic, robust)

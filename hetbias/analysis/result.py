@@ -1,0 +1,219 @@
+"""A fitted model, and everything that can be asked of it."""
+
+from functools import cached_property
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from hetbias import checks
+from hetbias.analysis import columns, prediction, reporting
+from hetbias.analysis.dataset import Dataset
+from hetbias.arrays import FloatArray, expit, normal_tail
+from hetbias.estimation.inference import boundary_p_value, robust_logistic_covariance, sandwich
+from hetbias.estimation.integrand import GroupReport
+from hetbias.estimation.models import Fit, describe_groups, fit_mixed
+from hetbias.estimation.profile import profile_limit
+from hetbias.theory.scales import LOGISTIC_VARIANCE, median_odds_ratio
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class FitResult:
+    """What `fit` returns. Names follow statsmodels.
+
+    Attributes
+    ----------
+    params, bse, tvalues, pvalues
+        Fixed effects as conditional log odds ratios, with standard errors, z and p.
+    sigma, sigma_se
+        Each level's standard deviation and its standard error, indexed by group name.
+    llf, aic
+        The log-likelihood of the 0/1 trials, with no binomial coefficients, and Akaike's criterion.
+    nobs, dropped
+        Rows used, and a dict of rows dropped by cause.
+    converged, boundary
+        `converged` is always true, as `fit` raises otherwise. `boundary` says if a σ is zero.
+    """
+
+    def __init__(self, data: Dataset, fit: Fit, logistic: Fit, robust: bool) -> None:
+        self.data, self._fit, self._logistic = data, fit, logistic
+        self.cov_type = "cluster" if robust else "nonrobust"
+        self._estimate, self._covariance = fit.estimate[:, 0], fit.covariance[0]
+        self._terms = terms = len(data.terms)
+        se = np.sqrt(self._covariance.diagonal())
+        if robust:
+            self._covariance = (
+                sandwich(self._covariance, self._groups.scores)
+                if fit.levels
+                else robust_logistic_covariance(fit, data.groups[0])[0]
+            )
+            # At σ = 0 every group's score for σ is zero, and the sandwich says nothing.
+            se = np.where(self._estimate == 0, se, np.sqrt(self._covariance.diagonal()))
+        self.params = pd.Series(self._estimate[:terms], data.terms)
+        self.bse = pd.Series(se[:terms], data.terms)
+        self.tvalues = self.params / self.bse
+        self.pvalues = pd.Series(2 * normal_tail(self.tvalues.abs()), data.terms)
+        names = [level.name for level in data.levels[: fit.levels]]
+        self.sigma = pd.Series(self._estimate[terms:], names)
+        self.sigma_se = pd.Series(se[terms:], names)
+        self.llf = float(fit.loglik[0])
+        self.aic = 2 * (len(se) - self.llf)
+        self.nobs, self.dropped = len(data.frame), data.dropped
+        self.converged, self.boundary = bool(fit.converged[0]), bool(fit.boundary[0])
+
+    def cov_params(self) -> pd.DataFrame:
+        """The covariance of `params`."""
+        fixed = self._covariance[: self._terms, : self._terms]
+        return pd.DataFrame(fixed, self.data.terms, self.data.terms)
+
+    def conf_int(self, alpha: float = 0.05, method: str = "wald") -> pd.DataFrame:
+        """Limits for `params` in columns 0 and 1, by ``"wald"`` or ``"profile"`` likelihood."""
+        sides = _quantile(alpha) * np.array([-1, 1])
+        if checks.choice("method", method, ["wald", "profile"]) == "wald":
+            return pd.DataFrame({i: self.params + z * self.bse for i, z in enumerate(sides)})
+        limits = [[profile_limit(self._fit, i, z) for z in sides] for i in range(self._terms)]
+        return pd.DataFrame(limits, self.data.terms)
+
+    def t_test(self, hypothesis: Any) -> Any:
+        """statsmodels' test of each linear combination, such as ``"x - age = 0"``."""
+        return self._statsmodels.t_test(hypothesis)
+
+    def wald_test(self, hypothesis: Any) -> Any:
+        """statsmodels' joint test, such as ``"x = 0, age = 0"``."""
+        return self._statsmodels.wald_test(hypothesis, scalar=True)
+
+    def heterogeneity(self, alpha: float = 0.05) -> pd.DataFrame:
+        """A row a level: σ with its profile limits, the ICC, the median odds ratio, and a test.
+
+        `icc` is the latent correlation of two rows in the same group. `statistic` and `p_value`
+        are the likelihood-ratio test of that σ = 0, allowing for the boundary.
+        """
+        z = _quantile(alpha)
+        without = self._loglik_without
+        statistic = np.maximum(2 * (self.llf - without), 0)
+        rows = range(self._terms, len(self._estimate))
+        variance = self.sigma**2
+        return pd.DataFrame(
+            {
+                "groups": [len(level.ids) for level in self.data.levels[: len(rows)]],
+                "sigma": self.sigma,
+                "se": self.sigma_se,
+                "lower": [
+                    0.0 if fall <= z**2 else profile_limit(self._fit, row, -z)
+                    for row, fall in zip(rows, statistic, strict=True)
+                ],
+                "upper": [profile_limit(self._fit, row, z) for row in rows],
+                "icc": variance.cumsum() / (variance.sum() + LOGISTIC_VARIANCE),
+                "mor": median_odds_ratio(variance),
+                "statistic": statistic,
+                "p_value": boundary_p_value(self._fit.loglik, without),
+            }
+        )
+
+    @cached_property
+    def logistic(self) -> "FitResult":
+        """The ordinary logistic fit, with errors that are robust within the outermost groups."""
+        return FitResult(self.data, self._logistic, self._logistic, bool(self.data.levels))
+
+    def marginal_effects(self, alpha: float = 0.05) -> pd.DataFrame:
+        """The population-average odds ratio, risk ratio and risk difference of each covariate.
+
+        A category is set against its reference, a 0/1 covariate is 1 against 0, and any other is
+        raised by 1. Risks are averaged over the random effects and the other covariates.
+        """
+        z = _quantile(alpha)
+        return prediction.marginal_effects(self.data, self._estimate, self._covariance, z)
+
+    def predict(
+        self, new: Any = None, marginal: bool = False, group_effects: bool = False
+    ) -> pd.Series:
+        """The risk of each row of `new`, or of the rows fitted.
+
+        By default this is the conditional risk, with random effects of zero. `marginal` averages
+        over them instead, and `group_effects` adds the predicted effect of each group in the fit.
+        """
+        if marginal and group_effects:
+            raise checks.InputError("Choose marginal or group_effects, not both.")
+        data, beta = self.data, self.params.to_numpy()
+        names = list(self.sigma.index) if group_effects else []
+        if new is None:
+            index, fixed = data.frame.index, data.sample.x @ beta + data.sample.offset
+        else:
+            frame = prediction.new_rows(data, new, names)
+            index, fixed = frame.index, prediction.log_odds(data, frame, beta)
+            fixed += frame[data.offset_column].to_numpy() if data.offset_column else 0
+        for depth, level in enumerate(data.levels[: len(names)], start=1):
+            effects = np.append(self.group_effects(level.name).effect, 0)  # 0 for a new group
+            if new is None:
+                fixed += effects[level.codes]
+            else:
+                ids = [columns.ids(frame[name], keep_case=True) for name in names[:depth]]
+                fixed += effects[level.find(ids)]
+        variance = float((self.sigma**2).sum())
+        return pd.Series(
+            prediction.average_risk(fixed, variance) if marginal else expit(fixed), index
+        )
+
+    def group_effects(self, group: str | None = None) -> pd.DataFrame:
+        """Each group's predicted `effect` on the log odds (its posterior mean) and that `sd`.
+
+        The default level is the outermost. Both take the estimated parameters as known.
+        """
+        names = list(self.sigma.index)
+        if not names:
+            raise checks.InputError("This model has no groups.")
+        position = names.index(checks.choice("group", group or names[0], names))
+        mean, square = self._groups.moments[position]
+        table = {"effect": mean, "sd": np.sqrt(np.maximum(square - mean**2, 0))}
+        return pd.DataFrame(table, self.data.levels[position].ids) * self.sigma.iloc[position]
+
+    def plot_groups(self, group: str | None = None) -> "Figure":
+        """A caterpillar plot of `group_effects`."""
+        from hetbias.plots import caterpillar
+
+        return caterpillar(self.group_effects(group))
+
+    def summary(self, method: str = "wald") -> reporting.Summary:
+        """The results as a paper would table them. `method` is as for `conf_int`."""
+        return reporting.Summary(reporting.record(self, method))
+
+    def tidy(self, method: str = "wald") -> pd.DataFrame:
+        """Every estimate of the summary, a row each, with its 95% limits."""
+        return self.summary(method).tidy()
+
+    def to_json(self, method: str = "wald") -> str:
+        """The summary's contents as JSON."""
+        return self.summary(method).to_json()
+
+    def __repr__(self) -> str:
+        return f"<FitResult of {self.data.formula!r}, {self.nobs:,} rows; see .summary()>"
+
+    @cached_property
+    def _groups(self) -> GroupReport:
+        return describe_groups(self._fit, self.data.groups)
+
+    @cached_property
+    def _loglik_without(self) -> FloatArray:
+        """The log-likelihood with each level left out in turn."""
+        if self._fit.levels < 2:
+            return np.repeat(self._logistic.loglik, self._fit.levels)
+        others = self.data.groups[::-1]
+        return np.concatenate([fit_mixed(self._logistic, [other]).loglik for other in others])
+
+    @cached_property
+    def _statsmodels(self) -> Any:
+        from statsmodels.base.model import LikelihoodModel, LikelihoodModelResults
+
+        model = LikelihoodModel(np.zeros(self._terms), self.cov_params())
+        results = LikelihoodModelResults(
+            model, self.params.to_numpy(), self.cov_params().to_numpy()
+        )
+        results.df_resid = self.nobs - self._terms
+        return results
+
+
+def _quantile(alpha: float) -> float:
+    return -NormalDist().inv_cdf(checks.single("alpha", checks.risk("alpha", alpha)) / 2)
