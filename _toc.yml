@@ -13,7 +13,14 @@ parts:
       - file: notebooks/paper2-table2
       - file: notebooks/paper2-table3
       - file: notebooks/report
-  - caption: Reference
+  - caption: Your own numbers
+    numbered: 1
     chapters:
+      - file: notebooks/real-data
+      - file: notebooks/sensitivity
+  - caption: Manual
+    chapters:
+      - file: book/manual/bias
+      - file: book/manual/fit
       - file: book/manual/api
       - file: book/bibliography

@@ -95,3 +95,11 @@ def test_batches_hold_every_item_once_and_respect_the_limit(rng):
     batches = list(similar(need, need, spare=50, limit=4000))
     assert sorted(np.concatenate(batches)) == list(range(1000))
     assert max(need[batch].max() * len(batch) for batch in batches) <= 4000
+
+
+def test_the_likelihood_stays_right_at_the_huge_sigmas_that_a_profile_visits(rng):
+    x, y, groups = brute_force.clustered_data(rng, [2, 3] * 9, [1, 1], per_cluster=3)
+    fit = fit_mixed(logistic(x, y), groups)
+    theta = np.array([0.5, 0.5, 26, 42])
+    found = fit.evaluate(np.linalg.solve(fit.basis, theta)[:, None], fit.converged).loglik[0]
+    assert found == pytest.approx(brute_force.loglik(theta, x, y, groups), abs=1e-5)

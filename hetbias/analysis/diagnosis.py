@@ -56,8 +56,8 @@ def divergence(data: Dataset, mixed: Fit) -> InputError:
     name = data.levels[sigmas.argmax()].name
     if sigmas.max() > MAX_SIGMA / 2:
         return InputError(
-            f"σ for {name} grows without limit (past {MAX_SIGMA:g}): within each {name}, the outcome "
-            "is constant or follows the covariates almost perfectly. No estimate exists."
+            f"σ for {name} grows without limit (past {MAX_SIGMA:g}): within each {name}, the "
+            "outcome is constant or follows the covariates almost perfectly. No estimate exists."
         )
     return InputError(
         f"The likelihood has no single peak: these data do not identify σ for {name}. There may "

@@ -17,10 +17,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from hetbias.arrays import FloatArray, IntArray
+from hetbias.estimation.band import FLOOR, Band
 from hetbias.estimation.batching import CACHE, add_products, similar
 from hetbias.estimation.integrand import GroupReport, Integrand
 from hetbias.estimation.quadrature import (
-    LOG_ROOT_TWO_PI,
+    POLES,
     SPARE_NODES,
     Mode,
     Trapezoid,
@@ -33,7 +34,6 @@ from hetbias.estimation.quadrature import (
 # flat in v, and a few Gauss–Hermite nodes around each outer node are exact.
 _APART = 6
 _HERMITE_NODES, _HERMITE_WEIGHTS = hermite_rule(5)
-_FLOOR = -300.0  # keeps products of two exponentials clear of slow subnormal numbers
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class InnerIntegrals:
         grid: OuterGrid,
         mode: FloatArray,
         offset: FloatArray,
-        weights: FloatArray,
+        weights: Band,
         own_v: FloatArray | None = None,
     ) -> None:
         self.units, self.cluster, self.grid, self.weights = units, cluster, grid, weights
@@ -66,8 +66,8 @@ class InnerIntegrals:
         flattened -= mode * self._offset
         self._peak = flattened.max(axis=0)
         flattened -= self._peak
-        self.values = np.exp(np.maximum(flattened, _FLOOR, out=flattened), out=flattened)
-        self.sums = weights @ self.values
+        self.values = np.exp(np.maximum(flattened, FLOOR, out=flattened), out=flattened)
+        self.sums = np.maximum(weights.integrate(self.values), np.exp(2 * FLOOR))
 
     def log_integrals(self) -> FloatArray:
         """(outer nodes, units), each counted as often as its unit occurs."""
@@ -96,7 +96,7 @@ class InnerIntegrals:
         share = posterior * scale
         share_u = share * u
         mass, by_u, by_uu = (
-            self.values * (self.weights.T @ moment) for moment in (share, share_u, share_u * u)
+            self.values * self.weights.spread(moment) for moment in (share, share_u, share_u * u)
         )
         by_v = at_node * mass - ratio * by_u
         by_uv = at_node * by_u - ratio * by_uu
@@ -106,9 +106,9 @@ class InnerIntegrals:
 
         scores *= self.values
         expected = np.empty((len(hessian), *u.shape))
-        np.matmul(self.weights, scores, out=expected[:-1])
+        self.weights.integrate(scores, out=expected[:-1])
         expected[-2] *= u
-        expected[-1] = self.weights @ (scores[-1] * at_node) - ratio * expected[-2]
+        expected[-1] = self.weights.integrate(scores[-1] * at_node) - ratio * expected[-2]
         expected *= scale
         add_products(hessian, block.dataset, expected * (posterior / -block.weight), expected)
         if report:
@@ -130,7 +130,7 @@ def inner_integrals(
         mode = find_mode(units, sigma, middle[None]).v[0]
         own_v = np.tile(_HERMITE_NODES, len(outer))
         offset = np.repeat(outer, len(_HERMITE_NODES)) + own_v
-        weights = np.kron(np.eye(len(outer)), _HERMITE_WEIGHTS).astype(float)
+        weights = Band.repeated(len(outer), _HERMITE_WEIGHTS)
         needed = np.full(len(cluster), len(offset))
         for index in similar(needed, needed * work, 0, 4 * CACHE):
             some = units.take(index), cluster[index]
@@ -144,16 +144,15 @@ def inner_integrals(
     at_ends = Mode(modes.v[:2], modes.height[:2], modes.slope[:2], modes.curvature[:2])
     mode = modes.v[2]
     reach = np.abs(rule.edges(units, sigma, shift[:2], at_ends) + ends - mode)
-    density = 1 / rule.step(sigma, curvature_bound(units.events, units.trials))
+    density = 1 / rule.step(sigma, curvature_bound(units.events, units.trials) + POLES)
     width = reach.sum(axis=0)
     for alike in similar(density, width * density * work, 2 * SPARE_NODES):
         step = 1 / density[alike].max()
         for part in similar(width[alike], width[alike] / step * work, 2 * SPARE_NODES, 4 * CACHE):
             index = alike[part]
-            below, above = np.round(reach[:, index].max(axis=1) / step)
+            below, above = np.ceil(reach[:, index].max(axis=1) / step - 0.4)
             offset = step * np.arange(-below, above + 1, dtype=float)
-            log_weights = np.maximum(-0.5 * (offset - outer[:, None]) ** 2, _FLOOR)
-            weights = step * np.exp(log_weights - LOG_ROOT_TWO_PI)
+            weights = Band.gaussian(outer, offset)
             some = units.take(index), cluster[index]
             yield InnerIntegrals(*some, grid, mode[index], offset, weights)
 

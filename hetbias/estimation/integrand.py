@@ -67,14 +67,13 @@ class Integrand:
         return result
 
     def log_likelihood(self, t: FloatArray, one_plus_odds: FloatArray) -> FloatArray:
-        result = self.events * t
+        result = self.events * _bounded(t)
         result += self._constant
         result -= self._over_trials(np.log(one_plus_odds))
         return result
 
     def expansion(self, t: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
         """The log-likelihood, its slope in t, and its curvature (minus the second derivative)."""
-        t = _bounded(t)
         one_plus_odds = self.one_plus_odds(t)
         spared = 1 / one_plus_odds
         expected_spared = self._over_trials(spared)

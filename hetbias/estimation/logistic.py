@@ -19,8 +19,8 @@ class Logistic:
         overall = (cells.events.sum(axis=0) + 0.5) / (trials.sum() + 1)
         risk = (cells.events + overall) / (trials + 1)
         target = np.log(risk / (1 - risk)) - cells.offset[:, None]
-        weighted = cells.x * trials
-        return np.linalg.solve(weighted.T @ cells.x, weighted.T @ target)
+        weighted = cells.x.T * cells.trials
+        return np.linalg.solve(weighted @ cells.x, weighted @ target)
 
     def evaluate(self, beta: FloatArray, active: BoolArray) -> Evaluation:
         cells, total = self.cells, Evaluation.zeros(*beta.shape)

@@ -11,6 +11,7 @@ from hetbias.estimation.inner import InnerIntegrals, OuterGrid, inner_integrals
 from hetbias.estimation.integrand import Evaluation, GroupReport, Integrand
 from hetbias.estimation.quadrature import (
     LOG_ROOT_TWO_PI,
+    POLES,
     SPARE_NODES,
     Trapezoid,
     curvature_bound,
@@ -53,11 +54,13 @@ class Nested:
         all_units = [Integrand(block, theta[:-2]) for block in blocks if len(block.unit)]
         pending = active[self.dataset]
         spread = self._joint_mode(all_units, sigma1, sigma2, pending)
-        step = rule.step(sigma2, self._curvature_bound(all_units, sigma1))
+        curvature = self._curvature_bound(all_units, sigma1) + _softened(POLES, sigma1)
+        step = rule.step(sigma2, curvature)
         for _ in range(_MAX_WINDOWS):
             peak, below, above = self._window * spread
             reach = np.sqrt(2 * (rule.drop + np.log(1 / spread)))
-            window = self._mode + peak + reach * np.array([-below, above])
+            widths = np.minimum([below, above], 1.1)  # no posterior is wider than the prior
+            window = self._mode + peak + reach * widths * [[-1], [1]]
             for clusters, grid in self._grids(pending, window, step, sigma1, sigma2):
                 # The more a cluster's units pin u down, the more their errors pile up.
                 inner_rule = rule.sharpened(max(spread[clusters].min() ** -2 / 30, 1))
@@ -170,7 +173,7 @@ class Nested:
             report.scores[:, clusters] = score
 
 
-def _softened(curvature: FloatArray, sigma: FloatArray) -> FloatArray:
+def _softened(curvature: FloatArray | float, sigma: FloatArray) -> FloatArray:
     """A unit's curvature in the outer shift, once its own effect has taken up a share."""
     return curvature / (1 + sigma**2 * curvature)
 

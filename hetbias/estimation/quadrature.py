@@ -16,6 +16,8 @@ from hetbias.estimation.batching import CACHE, similar
 from hetbias.estimation.integrand import Integrand
 
 LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
+POLES = 0.75
+"""Added to a curvature, keeps the step short enough for the logistic curve's poles at ±iπ."""
 SPARE_NODES = 15_000
 """Evaluations that take as long as Python takes to start one more batch."""
 
@@ -52,8 +54,7 @@ class Trapezoid:
         return Trapezoid(spacing, self.drop + gain, self.noise)
 
     def step(self, sigma: FloatArray, curvature: FloatArray) -> FloatArray:
-        # The 0.75 keeps the step short enough for the logistic curve's poles at ±iπ.
-        return self.spacing / np.sqrt(1 + sigma**2 * (curvature + 0.75))
+        return self.spacing / np.sqrt(1 + sigma**2 * curvature)
 
     def edges(
         self, units: Integrand, sigma: FloatArray, shift: FloatArray, mode: Mode
@@ -75,7 +76,7 @@ class Trapezoid:
     def nodes(self, units: Integrand, sigma: FloatArray) -> Nodes:
         shift = np.zeros((1, len(sigma)))
         low, high = self.edges(units, sigma, shift, find_mode(units, sigma, shift))
-        step = self.step(sigma, curvature_bound(units.events, units.trials))
+        step = self.step(sigma, curvature_bound(units.events, units.trials) + POLES)
         needed = np.ceil((high - low) / step)
         for index in similar(needed, needed * (units.block.cells + 2), SPARE_NODES, 2 * CACHE):
             count = int(needed[index].max())

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from hetbias.arrays import FloatArray, IntArray
 from hetbias.estimation.batching import run_starts
 
+_GLANCE = 2_000
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -56,16 +58,24 @@ class Sample:
 
     @cached_property
     def _kind(self) -> IntArray:
-        return label_rows([*self.x.T, self.offset])
+        """Labels that only rows with equal covariates share."""
+        columns = [*self.x.T, self.offset]
+        # If the first rows hardly repeat, a covariate is continuous and sorting would gain nothing.
+        if label_rows([column[:_GLANCE] for column in columns]).max() > 0.9 * _GLANCE:
+            return np.arange(len(self.x))
+        return label_rows(columns)
 
     def collapse(self, unit: IntArray) -> Cells:
         """The cells of each unit, in working covariates."""
         key = unit * (self._kind.max() + 1) + self._kind
+        if (key[1:] > key[:-1]).all():
+            x, events = (self.basis.T @ self.x.T).T, np.asarray(self.events, dtype=float)
+            return Cells(x, self.offset, self.trials, events, unit, self._kind)
         order = np.argsort(key)
         starts = run_starts(key[order])
         first = order[starts]
         return Cells(
-            x=self.x.take(first, axis=0) @ self.basis,
+            x=(self.basis.T @ self.x.T.take(first, axis=1)).T,
             offset=self.offset[first],
             trials=np.add.reduceat(self.trials[order], starts),
             events=_sum_runs(self.events, order, starts),
