@@ -26,7 +26,7 @@ html:
   extra_footer: Text CC BY 4.0, code BSD-3-Clause.
 
 parse:
-  myst_enable_extensions: [colon_fence, deflist, dollarmath, smartquotes]
+  myst_enable_extensions: [colon_fence, deflist, dollarmath, smartquotes, substitution]
 
 sphinx:
   recursive_update: true

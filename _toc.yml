@@ -18,9 +18,20 @@ parts:
     chapters:
       - file: notebooks/real-data
       - file: notebooks/sensitivity
+      - file: notebooks/own-study
+  - caption: Beyond the papers
+    numbered: 1
+    chapters:
+      - file: notebooks/series
+      - file: notebooks/shape
+      - file: notebooks/small-samples
+      - file: notebooks/covariates
+      - file: notebooks/level1
+      - file: notebooks/detection
   - caption: Manual
     chapters:
       - file: book/manual/bias
       - file: book/manual/fit
+      - file: book/manual/performance
       - file: book/manual/api
       - file: book/bibliography

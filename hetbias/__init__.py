@@ -14,6 +14,7 @@ _HOMES = {
     "FiniteSample": "theory.enumeration",
     "FitResult": "analysis.result",
     "InputError": "checks",
+    "RunError": "checks",
     "Study": "simulation.study",
     "bias": "theory.shrinkage",
     "conditional": "theory.shrinkage",
@@ -23,7 +24,9 @@ _HOMES = {
     "load": "simulation.store",
     "logit": "arrays",
     "marginal_risk": "theory.marginal",
+    "plot_lollipop": "plots",
     "plot_sensitivity": "plots",
+    "plot_zip": "plots",
     "sensitivity": "theory.sensitivity",
     "simulate": "simulation.runner",
 }
@@ -35,7 +38,10 @@ if TYPE_CHECKING:
     from hetbias.arrays import expit as expit
     from hetbias.arrays import logit as logit
     from hetbias.checks import InputError as InputError
+    from hetbias.checks import RunError as RunError
+    from hetbias.plots import plot_lollipop as plot_lollipop
     from hetbias.plots import plot_sensitivity as plot_sensitivity
+    from hetbias.plots import plot_zip as plot_zip
     from hetbias.simulation.design import Design as Design
     from hetbias.simulation.runner import simulate as simulate
     from hetbias.simulation.store import load as load

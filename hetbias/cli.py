@@ -12,6 +12,7 @@ from hetbias.checks import InputError, RunError
 from hetbias.commands.bias import bias
 from hetbias.commands.book import build, serve
 from hetbias.commands.fit import fit
+from hetbias.commands.run import run
 
 
 class _Group(click.Group):
@@ -46,5 +47,5 @@ def main() -> None:
     """What unobserved heterogeneity does to a logistic regression."""
 
 
-for command in build, serve, bias, fit:
+for command in build, serve, run, bias, fit:
     main.add_command(command)

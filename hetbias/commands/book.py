@@ -1,25 +1,30 @@
 """`hetbias build` and `hetbias serve`."""
 
+import shlex
 from pathlib import Path
+from typing import Any
 
 import click
 
-from hetbias.commands.options import PATH
+from hetbias.commands import options
 
 
 @click.command()
-@click.option("-o", "--output", type=PATH, default="_build", help="Writes DIR/html.", metavar="DIR")
+@options.output("_build", "The book goes to DIR/html.  [default: _build]")
+@options.parameter_file("Your own parameters for the chapters.")
 @click.option("--quick", is_flag=True, help="Few replicates, with every page marked as such.")
-@click.option("--jobs", type=click.IntRange(min=1), help="Cores to use.  [default: all]")
-def build(output: Path, quick: bool, jobs: int | None) -> None:
+@options.jobs
+@options.scheduler
+def build(output: Path, file: Path | None, **settings: Any) -> None:
     """Run every notebook and build the book."""
-    from hetbias.publishing import book
+    from hetbias.publishing import book, parameters
 
-    click.echo(f"Built {book.build(output, quick, jobs)}. Read it with: hetbias serve {output}")
+    front = book.build(output, given=parameters.read_file(file) if file else None, **settings)
+    click.echo(f"Built {front}. Read it with: hetbias serve {shlex.quote(str(output))}")
 
 
 @click.command()
-@click.argument("folder", type=PATH, default="_build", metavar="[DIR]")
+@click.argument("folder", type=options.PATH, default="_build", metavar="[DIR]")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
 def serve(folder: Path, port: int) -> None:
     """Serve a built book to this computer only."""

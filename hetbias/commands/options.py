@@ -27,3 +27,26 @@ def save_figure(figure: Any, path: Path) -> None:
     content = io.BytesIO()
     figure.savefig(content, format=path.suffix[1:], dpi=200)
     write_whole(path, content.getvalue())
+
+
+def output(default: str | None, meaning: str) -> Any:
+    return click.option("-o", "--output", type=PATH, default=default, metavar="DIR", help=meaning)
+
+
+def parameter_file(meaning: str) -> Any:
+    return click.option("-f", "--file", type=PATH, metavar="FILE.yml", help=meaning)
+
+
+def _reachable(context: click.Context, option: click.Parameter, address: str | None) -> str | None:
+    if address:
+        from hetbias.simulation.cluster import connected
+
+        with connected(address):
+            pass
+    return address
+
+
+jobs = click.option("--jobs", type=click.IntRange(min=1), help="Cores to use.  [default: all]")
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", callback=_reachable, help="Simulate on a Dask cluster."
+)

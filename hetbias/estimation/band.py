@@ -32,7 +32,9 @@ class Band:
             rows = slice(start, start + _TILE)
             columns = slice(*np.searchsorted(inner, outer[rows][[0, -1]] + [-_REACH, _REACH]))
             exponent = np.maximum(-0.5 * (inner[columns] - outer[rows, None]) ** 2, FLOOR)
-            tiles.append((rows, columns, (inner[1] - inner[0]) * np.exp(exponent - LOG_ROOT_TWO_PI)))
+            tiles.append(
+                (rows, columns, (inner[1] - inner[0]) * np.exp(exponent - LOG_ROOT_TWO_PI))
+            )
         return cls(len(outer), len(inner), tiles)
 
     @classmethod

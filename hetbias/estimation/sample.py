@@ -33,7 +33,7 @@ class Sample:
     """
 
     x: FloatArray
-    events: NDArray[np.generic]
+    events: NDArray[Any]
     trials: FloatArray
     offset: FloatArray
 
@@ -97,7 +97,7 @@ def label_rows(columns: list[NDArray[Any]]) -> IntArray:
     return labels
 
 
-def _sum_runs(values: NDArray[np.generic], order: IntArray, starts: IntArray) -> FloatArray:
+def _sum_runs(values: NDArray[Any], order: IntArray, starts: IntArray) -> FloatArray:
     ordered = values.take(order, axis=0)
     lengths = np.diff(starts, append=len(order))
     if lengths.min() == lengths.max():  # a balanced design: reduceat is many times slower

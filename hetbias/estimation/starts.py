@@ -6,13 +6,12 @@ from hetbias.arrays import FloatArray
 from hetbias.estimation.batching import add_by
 from hetbias.estimation.blocks import Block
 from hetbias.estimation.integrand import Integrand
-
-_ATTENUATION = (16 * np.sqrt(3) / (15 * np.pi)) ** 2
+from hetbias.theory.shortcuts import constant_factor
 
 
 def with_sigmas(beta: FloatArray, sigmas: FloatArray) -> FloatArray:
     """Parameters with these σs and roughly the marginal coefficients `beta`."""
-    return np.vstack([beta * np.sqrt(1 + _ATTENUATION * (sigmas**2).sum(axis=0)), sigmas])
+    return np.vstack([beta / constant_factor((sigmas**2).sum(axis=0)), sigmas])
 
 
 def moment_sigmas(blocks: list[Block], beta: FloatArray, clusters: int | None) -> FloatArray:

@@ -30,11 +30,19 @@ class Notebook:
 
     @cached_property
     def content(self) -> NotebookNode:
-        return jupytext.read(self.path)
+        try:
+            return jupytext.read(self.path)
+        except (ValueError, yaml.YAMLError) as error:
+            raise checks.InputError(f"Cannot read {self.path} as a notebook: {error}") from None
+
+    @property
+    def reference(self) -> str:
+        """What `find` needs to find it again."""
+        return self.name if self.path.parent == SOURCES / "notebooks" else str(self.path)
 
     @property
     def description(self) -> str:
-        return str(self.content.metadata.description)
+        return str(self.content.metadata.get("description", self.name))
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
@@ -50,7 +58,7 @@ class Notebook:
     def check(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
         """Every parameter's value, once the notebook's own checks have passed in this process."""
         for name in parameters:
-            checks.choice(f"parameter of {self.name}:", name, self.defaults)
+            checks.choice("parameter", name, self.defaults)
         values = self.defaults | dict(parameters)
         for name, value in values.items():
             if value == []:
@@ -101,3 +109,12 @@ def pages(sources: Path = SOURCES) -> list[Page]:
         elif file.startswith("notebooks/"):
             found.append(Page(file, known[Path(file).name]))
     return found
+
+
+def find(name: str) -> Page:
+    """The page or notebook with this name, or the user's own notebook at this path."""
+    if Path(name).suffix in {".md", ".ipynb"} and Path(name).is_file():
+        return Page(Path(name).stem, Notebook(Path(name)))
+    known = {each.name: Page(each.name, each) for each in notebooks().values()}
+    known |= {page.name: page for page in pages()}
+    return known[checks.choice("notebook", re.sub(r"\.(md|ipynb)$", "", Path(name).name), known)]

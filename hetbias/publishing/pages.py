@@ -2,10 +2,13 @@
 
 import base64
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from nbformat import NotebookNode
+
+import hetbias
 
 _SETUP = {"parameters", "checks", "setup"}
 
@@ -13,9 +16,9 @@ _SETUP = {"parameters", "checks", "setup"}
 class PageWriter:
     """Writes downloads into `assets`, which is `root` away from the finished page."""
 
-    def __init__(self, assets: Path, root: str = "", live: bool = False) -> None:
-        self.assets, self.root, self.live = assets, root, live
-        self._opening: dict[str, str] = {}
+    def __init__(self, assets: Path, root: str = "") -> None:
+        self.assets, self.root = assets, root
+        self._opening = {"title": "# Report"}
 
     def markdown(self, notebook: NotebookNode) -> str:
         """The title, the answer, the folded parameters, then the rest in order."""
@@ -69,6 +72,8 @@ class PageWriter:
                 return self._table(data["text/html"], about)
         if "text/markdown" in data:
             return str(data["text/markdown"])
+        if "image/png" in data:
+            return f"![Output](data:image/png;base64,{data['image/png'].strip()})"
         if "text/html" in data:
             return fence("{raw} html", f'<div class="rich-output">{data["text/html"]}</div>')
         return _printed(data["text/plain"])
@@ -100,6 +105,15 @@ class PageWriter:
         return (
             f'<a class="file-link" href="{self.root}{file}" download>{path.suffix[1:].upper()}</a>'
         )
+
+
+def made_with(parameters: Mapping[str, Any]) -> str:
+    made = f"Computed by hetbias {hetbias.__version__}"
+    if "seed" in parameters:
+        made += f" with seed {parameters['seed']}"
+    if "reps" in parameters:
+        made += f" and {int(parameters['reps']):,} replicates a design"
+    return f"{made}."
 
 
 def fence(opening: str, content: str) -> str:

@@ -7,6 +7,7 @@ metadata lets `pages` give it a number, a stable link and downloads.
 import base64
 import inspect
 import io
+from html import escape
 from typing import Any
 
 import pandas as pd
@@ -22,6 +23,11 @@ style.use()
 def text(markdown: str) -> None:
     """Prose with computed numbers in it."""
     _emit({"text/markdown": inspect.cleandoc(markdown)}, kind="text")
+
+
+def quotation(words: str) -> None:
+    """A reader's own words, which must never be taken for markup."""
+    _emit({"text/html": f'<blockquote class="mathjax_ignore">{escape(words)}</blockquote>'})
 
 
 def title(words: str) -> None:

@@ -34,9 +34,19 @@ def compared(cell: Any, decimals: int = 2, extra_decimals: int = 0) -> Cell:
     )
 
 
-def with_error(value: float, mcse: float, decimals: int = 3, scale: float = 1) -> Cell:
+def with_error(value: float, mcse: float, percent: bool = False) -> Cell:
     """A simulated value, with its Monte Carlo error beneath."""
+    scale, decimals = (100, 1) if percent else (1, 3)
     return Cell(number(scale * value, decimals), f"±{number(scale * mcse, decimals)}")
+
+
+def measured(
+    summary: pd.DataFrame, model: str, term: str, measure: str, percent: bool = False
+) -> list[Cell]:
+    """One measure from `Study.summary`, for each design in turn."""
+    rows = summary[(summary.model == model) & (summary.term == term)]
+    pairs = zip(rows[measure], rows[f"{measure}_mcse"], strict=True)
+    return [with_error(value, mcse, percent) for value, mcse in pairs]
 
 
 def formatted(data: pd.DataFrame, columns: Mapping[str, tuple[str, int | None]]) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import numpy as np
 
 from hetbias.arrays import BoolArray
 from hetbias.simulation.design import Design
+from hetbias.theory.shapes import SHAPES
 
 _BLOCK = 250
 _BLOCK_ROWS = 500_000
@@ -21,16 +22,18 @@ def block_size(design: Design) -> int:
 def draw(design: Design, seed: int, block: int) -> BoolArray:
     """The outcomes of one block, (rows, replicates)."""
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(design.key, block)))
-    layout, size = design.layout, block_size(design)
+    layout, size, shape = design.layout, block_size(design), SHAPES[design.shape]
     cluster_of_individual = layout.cluster[:: design.repeats]
     effects = np.zeros((len(cluster_of_individual), size))
     if design.variance1:
-        effects += np.sqrt(design.variance1) * rng.standard_normal(effects.shape)
+        effects += np.sqrt(design.variance1) * shape.draw(rng, (len(effects), size))
     if design.variance2:
-        by_cluster = np.sqrt(design.variance2) * rng.standard_normal((design.clusters, size))
+        by_cluster = np.sqrt(design.variance2) * shape.draw(rng, (design.clusters, size))
         effects += by_cluster.take(cluster_of_individual, axis=0)
     # y = 1 where a uniform draw is below 1 / (1 + odds against).
-    against = np.exp(-effects).take(layout.individual, axis=0)
+    against = np.exp(-effects.clip(-140, 140)).take(layout.individual, axis=0)
+    if design.variance_ratio != 1:
+        against[layout.x == 1] **= np.sqrt(design.variance_ratio)
     against *= np.exp(-design.alpha - design.beta * layout.x)[:, None]
     against += 1
     against *= rng.random(against.shape)

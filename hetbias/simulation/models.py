@@ -7,7 +7,7 @@ import numpy as np
 
 from hetbias import checks
 from hetbias.arrays import FloatArray, normal_tail
-from hetbias.estimation.inference import boundary_p_value
+from hetbias.estimation.inference import boundary_p_value, robust_logistic_covariance
 from hetbias.estimation.models import Fit, fit_logistic, fit_mixed
 from hetbias.estimation.quadrature import Hermite
 from hetbias.estimation.sample import Sample
@@ -26,14 +26,19 @@ class Model:
     """The fields of `Layout` that get a random intercept, outermost first."""
     hermite: int | None = None
     """Integrate with this many fixed Gauss–Hermite nodes instead of accurately."""
+    correction: str | None = None
+    """For a model with no groups: ``"robust"`` standard errors, or ``"firth"``'s penalty."""
 
     def truth(self, design: Design) -> dict[str, float]:
         """Each term with the value that it is judged against."""
         truth = {"alpha": design.alpha, "beta": design.beta}
+        # Where the variance differs between arms, σ is judged against its average.
+        scale = 1 + (design.variance_ratio - 1) * design.share
+        one, two = scale * design.variance1, scale * design.variance2
         if len(self.groups) == 1:
-            truth["sigma"] = (design.variance1 + design.variance2) ** 0.5
+            truth["sigma"] = (one + two) ** 0.5
         elif self.groups:
-            truth |= {"sigma1": design.variance1**0.5, "sigma2": design.variance2**0.5}
+            truth |= {"sigma1": one**0.5, "sigma2": two**0.5}
         return truth
 
     def check(self, design: Design) -> None:
@@ -41,7 +46,7 @@ class Model:
         problem, alone = None, design.rows == design.clusters * design.repeats
         if "individual" in self.groups and design.repeats == 1:
             problem = "repeats of at least 2"
-        elif "cluster" in self.groups and design.clusters == 1:
+        elif ("cluster" in self.groups or self.correction == "robust") and design.clusters == 1:
             problem = "at least 2 clusters"
         elif "cluster" in self.groups and alone and (len(self.groups) == 2 or design.repeats == 1):
             problem = "at least 2 individuals in a cluster"
@@ -59,6 +64,8 @@ MODELS = {
         Model("level1", ("individual",)),
         Model("level2", ("cluster",)),
         Model("nested", ("cluster", "individual")),
+        Model("robust", correction="robust"),
+        Model("firth", correction="firth"),
     ]
 }
 
@@ -78,9 +85,15 @@ def fit_block(design: Design, models: list[Model], seed: int, block: int) -> dic
 
     results = {}
     for model in models:
-        full = fit(model.groups, model.hermite)
-        se = np.sqrt(np.einsum("rii->ir", full.covariance))
-        p_value = 2 * normal_tail(np.abs(full.estimate / se))
+        full = (
+            _firth(logistic.sample)
+            if model.correction == "firth"
+            else fit(model.groups, model.hermite)
+        )
+        robust = model.correction == "robust"
+        covariance = robust_logistic_covariance(full, layout.cluster) if robust else full.covariance
+        se = np.sqrt(np.einsum("rii->ir", covariance))
+        p_value = 2 * normal_tail(np.abs(full.estimate) / np.maximum(se, 1e-300))
         for row, name in enumerate(model.groups, start=2):
             others = tuple(group for group in model.groups if group != name)
             p_value[row] = boundary_p_value(full.loglik, fit(others, None).loglik)
@@ -90,3 +103,10 @@ def fit_block(design: Design, models: list[Model], seed: int, block: int) -> dic
         terms = [0, 1, *range(len(se) - 1, 1, -1)]
         results[model.name] = table[:, terms].transpose(0, 2, 1)
     return results
+
+
+def _firth(sample: Sample) -> Fit:
+    """With one binary covariate, Firth's penalty adds half a count to each cell of the table."""
+    arms = np.array([1 - sample.x[:, 1], sample.x[:, 1]])
+    x = np.array([[1.0, 0], [1, 1]])
+    return fit_logistic(Sample(x, arms @ sample.events + 0.5, arms.sum(axis=1) + 1, np.zeros(2)))

@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Iterable
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import nullcontext, suppress
 
 import joblib
 from joblib.parallel import LokyBackend, get_active_backend
 from tqdm import tqdm
 
 from hetbias import checks
+from hetbias.simulation.cluster import connected
 from hetbias.simulation.design import Design
 from hetbias.simulation.models import Model
 from hetbias.simulation.planning import plan
@@ -15,6 +18,7 @@ from hetbias.simulation.store import Store
 from hetbias.simulation.study import Study
 from hetbias.simulation.worker import run_block
 
+_ATTEMPTS = 3
 _WORTH_WORKERS = 20_000_000  # rows × fits that take about as long as starting the workers
 
 
@@ -26,6 +30,7 @@ def simulate(
     n_jobs: int | None = None,
     *,
     output: str | os.PathLike[str] | None = None,
+    scheduler: str | None = None,
     progress: bool = True,
 ) -> Study:
     """Draw `reps` data sets from each design, and fit each model to every one.
@@ -39,13 +44,16 @@ def simulate(
         One `Design`, or several.
     models
         ``"logistic"`` has no random intercept, ``"level1"`` one for each individual,
-        ``"level2"`` one for each cluster, and ``"nested"`` both.
+        ``"level2"`` one for each cluster, and ``"nested"`` both. ``"robust"`` is logistic with
+        cluster-robust errors, and ``"firth"`` is logistic with Firth's correction.
     n_jobs
         Worker processes, or −1 for one a core. By default joblib's `parallel_config` decides,
         and without one a long study uses every core.
     output
         A folder that keeps each block as it finishes. The same call resumes from there, and
         `load` opens the finished study.
+    scheduler
+        The address of a Dask scheduler whose workers should do the fitting.
     progress
         Show a progress bar once the work has taken two seconds.
 
@@ -68,8 +76,20 @@ def simulate(
     missing = store.restore(study) if store else study.blocks()
     total = len(study.designs) * study.reps
     done = total - sum(missing.values())
-    with tqdm(total=total, initial=done, unit=" replicates", delay=2, disable=not progress) as bar:
-        _run(study, missing, n_jobs, store, bar)
+    scheduler = scheduler or os.environ.get("HETBIAS_SCHEDULER")
+    with (
+        connected(scheduler) if scheduler and missing else nullcontext(),
+        tqdm(total=total, initial=done, unit=" replicates", delay=2, disable=not progress) as bar,
+    ):
+        for _ in range(_ATTEMPTS):
+            # A worker that is killed takes the pool with it, but not the finished blocks.
+            with suppress(BrokenProcessPool):
+                _run(study, missing, n_jobs, store, bar)
+    if missing:
+        raise checks.RunError(
+            f"Workers were lost {_ATTEMPTS} times, perhaps for lack of memory. Try fewer jobs; a "
+            "study with an output folder will resume."
+        )
     if store:
         store.finish(study)
     return study

@@ -79,21 +79,30 @@ class Study:
             copy=False,
         )
 
-    def summary(self) -> pd.DataFrame:
+    def summary(self, true: Mapping[str, float] | None = None) -> pd.DataFrame:
         """One row a design, model and term, over the fits that did not fail.
 
         The measures, each followed by its Monte Carlo error as ``*_mcse``, are the mean
         `estimate` and model `se`; `reject`, the share of 95% Wald intervals that miss `true`;
         `ratio`, the empirical `sd` over the mean `se`; `bias`; `coverage`; `power`, the share of
         p-values under 0.05; and `mse`. `reps`, `boundary` and `failed` count replicates.
+
+        `true` judges some terms against other values, such as a marginal β.
         """
         return pd.DataFrame(
             {"design": i, **asdict(design), "model": model.name, "term": term}
-            | performance(self.results[i, model.name][..., column], true)
+            | performance(self.results[i, model.name][..., column], (true or {}).get(term, value))
             for i, design in enumerate(self.designs)
             for model in self.models
-            for column, (term, true) in enumerate(model.truth(design).items())
+            for column, (term, value) in enumerate(model.truth(design).items())
         )
+
+    def estimates(self, design: int, model: str, term: str) -> tuple[FloatArray, FloatArray]:
+        """One term's estimate and standard error in every replicate, without building a frame."""
+        (fitted,) = (each for each in self.models if each.name == model)
+        column = list(fitted.truth(self.designs[design])).index(term)
+        estimate, se = self.results[design, model][:2, :, column]
+        return estimate, se
 
     def data(self, design: int = 0, rep: int = 0) -> pd.DataFrame:
         """One replicate's rows, drawn again: `y`, `x`, `individual` and `cluster`."""

@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from hetbias import checks
 from hetbias.arrays import FloatArray, expit, logit
-from hetbias.theory.marginal import conditional_log_odds, marginal_log_odds
+from hetbias.theory.marginal import conditional_log_odds
 from hetbias.theory.series import PAPER_ORDER, log_odds_terms
+from hetbias.theory.shapes import SHAPES
 from hetbias.wording import columns, number, plain
 
 MAX_ORDER = 40
@@ -74,7 +75,15 @@ class Bias:
         )
 
 
-def bias(p0: ArrayLike, p1: ArrayLike, variance: ArrayLike, *, order: int = PAPER_ORDER) -> Bias:
+def bias(
+    p0: ArrayLike,
+    p1: ArrayLike,
+    variance: ArrayLike,
+    *,
+    order: int = PAPER_ORDER,
+    shape: str = "normal",
+    variance_ratio: ArrayLike = 1,
+) -> Bias:
     """The bias of the log odds ratio when ε ~ N(0, variance) is left out of a logistic model.
 
     Parameters
@@ -85,6 +94,10 @@ def bias(p0: ArrayLike, p1: ArrayLike, variance: ArrayLike, *, order: int = PAPE
         The variance of ε on the log-odds scale. Arguments broadcast like NumPy's.
     order
         The highest power of σ in the series. It does not affect `exact`.
+    shape
+        Another distribution for ε, as in `Design`. The series still assumes a normal one.
+    variance_ratio
+        The variance among the exposed, as a multiple of `variance`.
 
     Examples
     --------
@@ -92,15 +105,16 @@ def bias(p0: ArrayLike, p1: ArrayLike, variance: ArrayLike, *, order: int = PAPE
     >>> print(f"{b.beta:.3f} shrinks to {b.marginal_beta:.3f}")
     1.989 shrinks to 1.655
     """
-    p0, p1, variance = checks.broadcast(
+    p0, p1, variance, ratio = checks.broadcast(
         p0=checks.risk("p0", p0),
         p1=checks.risk("p1", p1),
         variance=checks.variance("variance", variance),
+        variance_ratio=checks.between("variance_ratio", variance_ratio, 0, 100),
     )
     order = checks.count("order", order, 2, MAX_ORDER)
-    p = np.stack([p0, p1])
-    marginal = marginal_log_odds(logit(p), variance)
-    return _record(p, expit(marginal), logit(p), marginal, variance, order)
+    p, variances = np.stack([p0, p1]), np.stack([variance, variance * ratio])
+    marginal = SHAPES[checks.choice("shape", shape, SHAPES)].marginal_log_odds(logit(p), variances)
+    return _record(p, expit(marginal), logit(p), marginal, variances, order)
 
 
 def conditional(risk0: ArrayLike, risk1: ArrayLike, variance: ArrayLike) -> Bias:
@@ -118,7 +132,9 @@ def conditional(risk0: ArrayLike, risk1: ArrayLike, variance: ArrayLike) -> Bias
     )
     risk = np.stack([risk0, risk1])
     log_odds = conditional_log_odds(logit(risk), variance)
-    return _record(expit(log_odds), risk, log_odds, logit(risk), variance, PAPER_ORDER)
+    return _record(
+        expit(log_odds), risk, log_odds, logit(risk), np.stack([variance] * 2), PAPER_ORDER
+    )
 
 
 def _record(
@@ -136,7 +152,7 @@ def _record(
     return Bias(
         p0=p[0],
         p1=p[1],
-        variance=variance.copy()[()],
+        variance=variance[0],
         risk0=risk[0],
         risk1=risk[1],
         beta=beta,

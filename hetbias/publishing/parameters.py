@@ -1,0 +1,107 @@
+"""Parameters as people type them, on the command line or in a YAML file."""
+
+import contextlib
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from hetbias import checks
+from hetbias.checks import InputError
+from hetbias.provenance import versions
+from hetbias.publishing.catalogue import Notebook, Page
+
+RECORD_VERSION = 1
+_MAX_BYTES = 100_000
+
+
+class _Loader(yaml.BaseLoader):
+    """Leaves every value as text. YAML's own rules make 1e-3 a word, 010 eight, and no false."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        names = [key.value for key, _ in node.value]
+        for name in names:
+            if names.count(name) > 1:
+                raise yaml.YAMLError(f"{name} is given twice")
+        return super().construct_mapping(node, deep)
+
+
+def read_file(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > _MAX_BYTES:
+        raise InputError(f"{path} is over {_MAX_BYTES:,} bytes, too long for a parameter file.")
+    try:
+        content = yaml.load(path.read_bytes(), _Loader) or {}
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must hold lines of the form name: value.")
+    return content
+
+
+def read_run(path: Path) -> tuple[str | None, dict[str, Any]]:
+    """The notebook that a file names, if it is the record of a run, and its parameters."""
+    content = read_file(path)
+    if "format_version" not in content:
+        return None, content
+    if content["format_version"] != str(RECORD_VERSION):
+        raise InputError(f"{path} is in a newer format. Upgrade hetbias to rerun it.")
+    if not isinstance(content.get("parameters"), dict):
+        raise InputError(f"{path} is the record of a run, but has no parameters.")
+    return str(content.get("notebook")), content["parameters"]
+
+
+def record(notebook: str, parameters: Mapping[str, Any]) -> str:
+    """What `read_run` needs to repeat a run, and the software that made it."""
+    content = {"notebook": notebook, "parameters": dict(parameters), "versions": versions()}
+    header = "# Rerun with: hetbias run -f record.yml -o FOLDER\n"
+    options: Any = {"sort_keys": False, "allow_unicode": True}
+    return header + yaml.safe_dump({"format_version": RECORD_VERSION} | content, **options)
+
+
+def typed(notebook: Notebook, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Numbers, lists and None from text, except where the notebook's default is itself text."""
+    values = {}
+    for name, value in given.items():
+        is_text = isinstance(notebook.defaults.get(name), str) and isinstance(value, str)
+        values[name] = value if is_text else _value(name, value)
+    return values
+
+
+def for_book(pages: list[Page], given: Mapping[str, Any]) -> list[Page]:
+    """Apply a book's parameter file: shared values, then those under a chapter's name."""
+    sections = {name: value for name, value in given.items() if isinstance(value, dict)}
+    shared = {name: value for name, value in given.items() if name not in sections}
+    for name in sections:
+        checks.choice("chapter", name, {n: 0 for p in pages for n in (p.name, p.notebook.name)})
+    for name in shared:
+        checks.choice("parameter", name, {n: 0 for page in pages for n in page.notebook.defaults})
+    changed = []
+    for page in pages:
+        values = {name: value for name, value in shared.items() if name in page.notebook.defaults}
+        values |= sections.get(page.notebook.name, {}) | sections.get(page.name, {})
+        for name in values.keys() & page.parameters.keys():
+            raise InputError(f"{name} is fixed for {page.name}, and cannot be set in a book.")
+        changed.append(replace(page, parameters=page.parameters | typed(page.notebook, values)))
+    return changed
+
+
+def _value(name: str, text: Any) -> Any:
+    if isinstance(text, list):
+        return [_value(name, item) for item in text]
+    if not isinstance(text, str):
+        raise InputError(f"{name} must be a value or a list, not a mapping.")
+    text = re.sub(r"^\((.*)\)$", r"[\1]", text.strip())
+    if re.fullmatch(r"[1-9]\d{0,2}(,000)+", text):
+        text = text.replace(",", "")
+    if text.startswith("[") or "," in text:
+        try:
+            return _value(name, yaml.load(text if text[0] == "[" else f"[{text}]", _Loader))
+        except yaml.YAMLError:
+            raise InputError(f"{name} is not a list like [0.5, 1]: {text!r}.") from None
+    for convert in int, float:
+        with contextlib.suppress(ValueError):
+            return convert(text)
+    return None if text.casefold() in {"none", "null", "~"} else text

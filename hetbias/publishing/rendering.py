@@ -1,0 +1,42 @@
+"""Handing a folder of pages to Jupyter Book."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+import hetbias
+from hetbias.checks import RunError
+from hetbias.publishing import catalogue
+
+_JUPYTER_BOOK = "from jupyter_book.cli.main import main; main()"
+
+
+def render(stage: Path, sources: Path, announcement: str = "", footer: str = "") -> Path:
+    """Build the pages and `_toc.yml` in `stage`, and return the site. A warning is a failure."""
+    config = _configuration(sources, announcement, footer)
+    (stage / "_config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
+    shutil.copytree(sources / "book", stage / "book", dirs_exist_ok=True)
+    (stage / "assets").mkdir(exist_ok=True)
+    command = [sys.executable, "-c", _JUPYTER_BOOK, "build", "-W", "--keep-going", "-q", "."]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", cwd=stage)
+    if done.returncode:
+        complaints = re.sub(r"\x1b\[[\d;]*m", "", done.stderr).replace(f"{stage}/", "")
+        warnings = complaints.partition("Traceback")[0].strip()
+        raise RunError(f"Sphinx did not build cleanly:\n{warnings or complaints}")
+    return stage / "_build" / "html"
+
+
+def _configuration(sources: Path, announcement: str, footer: str) -> Any:
+    config = catalogue.configuration(sources)
+    del config["hetbias"]
+    html, version = config["html"], hetbias.__version__
+    html["announcement"] = announcement
+    html["extra_footer"] = f"hetbias {version}. {html['extra_footer']} {footer}"
+    config["sphinx"]["config"] |= {"version": version, "release": version}
+    config["parse"]["myst_substitutions"] = {"version": version}
+    return config

@@ -1,0 +1,44 @@
+"""Running one notebook into a folder: the notebook, a report, tables, figures and a record."""
+
+import re
+import shutil
+from pathlib import Path
+
+import joblib
+
+from hetbias.publishing import bundling, parameters, rerunnable
+from hetbias.publishing.catalogue import SOURCES, Page
+from hetbias.publishing.execution import execute
+from hetbias.publishing.folders import Output, workspace
+from hetbias.publishing.pages import PageWriter, fence, made_with
+from hetbias.publishing.rendering import render
+
+_LINK_TO_BOOK = re.compile(r"\[([^\[\]]+)\]\([\w./-]+\.md(#[\w-]*)?\)")
+
+
+def run(page: Page, folder: Path, jobs: int | None = None, scheduler: str | None = None) -> Path:
+    """Run `page` into `folder`, and return the report. The same call resumes its simulations."""
+    values = page.notebook.check(page.parameters)
+    output, notebook = Output(folder, ledger=".hetbias-files.json"), f"{page.name}.ipynb"
+    output.check(["report.html", "record.yml", notebook])
+    with workspace(folder) as work:
+        cores = jobs or joblib.cpu_count()
+        executed = execute([page], cores, folder / "simulations", scheduler)[page.file]
+        stage, new = work / "stage", work / "new"
+        stage.mkdir()
+        markdown = _LINK_TO_BOOK.sub(r"\1", PageWriter(stage / "assets").markdown(executed))
+        if "{cite:" in markdown:
+            markdown += "\n## References\n\n```{bibliography}\n```\n"
+        markdown += fence("{div} colophon", f"{made_with(values)} `record.yml` reruns it.")
+        (stage / "index.md").write_text(markdown, encoding="utf-8")
+        (stage / "_toc.yml").write_text("root: index\n", encoding="utf-8")
+        site = render(stage, SOURCES)
+        (article,) = bundling.articles(site, ["index"])
+        shutil.move(stage / "assets", new)
+        report = bundling.document(site, article.h1.get_text(), str(article))
+        (new / "report.html").write_text(report, encoding="utf-8")
+        record = parameters.record(page.notebook.reference, values)
+        (new / "record.yml").write_text(record, encoding="utf-8")
+        rerunnable.save(executed, new / notebook)
+        output.replace_with(new)
+    return folder / "report.html"

@@ -1,0 +1,193 @@
+"""Stored, interrupted and distributed studies give the same numbers as a plain one."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import joblib
+import pandas as pd
+import psutil
+import pytest
+from distributed import Client
+
+import hetbias as hb
+from hetbias.simulation import cluster, runner
+
+DESIGNS = [hb.Design(variance1=0.5, variance2=0.5), hb.Design(individuals=[8, 40], shape="skewed")]
+REPS = 6_000
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return hb.simulate(DESIGNS, reps=REPS, n_jobs=1).replicates
+
+
+def same(study, plain):
+    pd.testing.assert_frame_equal(study.replicates, plain, check_exact=True)
+
+
+def blocks(folder):
+    return {path.name: path.stat().st_mtime_ns for path in folder.glob("blocks/*.npz")}
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def once_started(folder, action):
+    """Do `action` in the background when a few blocks are done. The list gets their number."""
+    seen = []
+
+    def watch():
+        wait_for(lambda: len(blocks(folder)) >= 4)
+        action()
+        seen.append(len(blocks(folder)))
+
+    threading.Thread(target=watch, daemon=True).start()
+    return seen
+
+
+def test_a_killed_run_resumes_from_its_finished_blocks(tmp_path, plain):
+    call = f"simulate({DESIGNS}, reps={REPS}, n_jobs=1, output='.')"
+    script = f"from hetbias import Design, simulate; {call}"
+    with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path) as process:
+        wait_for(lambda: len(blocks(tmp_path)) >= 4)
+        process.kill()
+    with pytest.raises(hb.InputError, match="unfinished"):
+        hb.load(tmp_path)
+    (tmp_path / "blocks/0-1.npz").write_bytes(b"PK\x03\x04 cut short")
+    kept = blocks(tmp_path)
+    del kept["0-1.npz"]
+    same(hb.simulate(DESIGNS, reps=REPS, output=tmp_path), plain)
+    assert kept.items() < blocks(tmp_path).items()
+    same(hb.load(tmp_path), plain)
+
+
+def test_a_run_survives_the_loss_of_a_local_worker(tmp_path, plain):
+    def kill_a_worker():
+        children = psutil.Process().children()
+        next(child for child in children if "popen_loky" in " ".join(child.cmdline())).kill()
+
+    joblib.externals.loky.get_reusable_executor().shutdown(kill_workers=True)
+    at_kill = once_started(tmp_path, kill_a_worker)
+    same(hb.simulate(DESIGNS, reps=REPS, n_jobs=2, output=tmp_path), plain)
+    assert at_kill[0] < len(blocks(tmp_path))
+
+
+def test_a_longer_run_extends_a_stored_one_and_a_shorter_one_loses_nothing(tmp_path, monkeypatch):
+    hb.simulate(DESIGNS, reps=100, output=tmp_path)
+    longer = hb.simulate(DESIGNS, reps=600, output=tmp_path).replicates
+    monkeypatch.setattr(runner, "run_block", None)
+    assert hb.simulate(DESIGNS, reps=10, output=tmp_path).reps == 10
+    same(hb.load(tmp_path), longer)
+
+
+def test_a_folder_is_never_shared_between_studies(tmp_path):
+    hb.simulate(DESIGNS, reps=10, output=tmp_path)
+    before = blocks(tmp_path)
+    with pytest.raises(hb.InputError, match="other seed"):
+        hb.simulate(DESIGNS, reps=10, seed=2, output=tmp_path)
+    manifest = tmp_path / "study.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 99}))
+    with pytest.raises(hb.InputError, match="newer format"):
+        hb.load(tmp_path)
+    manifest.write_text('{"title": "my own study"}')
+    with pytest.raises(hb.InputError, match="not written by hetbias"):
+        hb.simulate(DESIGNS, reps=10, output=tmp_path)
+    assert blocks(tmp_path) == before
+
+
+def test_a_study_in_format_1_opens():
+    study = hb.load(Path(__file__).parent / "formats" / "study-1")
+    again = hb.simulate(study.designs, study.models, study.reps, study.seed)
+    assert study.designs[0].individuals == (100_000, 150_000)
+    pd.testing.assert_frame_equal(study.replicates, again.replicates, atol=1e-6)
+
+
+def test_a_change_to_the_package_empties_the_notebooks_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("HETBIAS_CACHE", str(tmp_path))
+    for digest in "old", "old", "new":
+        monkeypatch.setattr("hetbias.simulation.store.code_digest", lambda digest=digest: digest)
+        hb.simulate(DESIGNS, reps=10)
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.fixture
+def dask(tmp_path):
+    """A real scheduler and two worker processes on loopback: the address, and the workers."""
+
+    def start(*arguments):
+        command = [
+            sys.executable,
+            "-m",
+            "dask",
+            *arguments,
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+        ]
+        command += ["--dashboard-address", "127.0.0.1:0"]
+        started.append(subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL))
+
+    started, file = [], tmp_path / "scheduler.json"
+    try:
+        start("scheduler", "--port", "0", "--scheduler-file", file)
+        wait_for(lambda: file.exists() and file.read_text().endswith("}"))
+        address = json.loads(file.read_text())["address"]
+        for _ in range(2):
+            start("worker", address, "--nthreads", "1", "--no-nanny")
+        with Client(address) as client:
+            client.wait_for_workers(2, timeout=60)
+        yield address, started[1:]
+    finally:
+        for process in started:
+            process.kill()
+            process.wait()
+
+
+def tasks_done(address):
+    with Client(address) as client:
+        return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+
+def test_dask_gives_identical_results_though_a_worker_is_killed(dask, tmp_path, plain):
+    address, workers = dask
+    folder = tmp_path / "study"
+    at_kill = once_started(folder, lambda: os.kill(workers[0].pid, signal.SIGKILL))
+    same(hb.simulate(DESIGNS, reps=REPS, scheduler=address, output=folder), plain)
+    assert at_kill[0] < len(blocks(folder))
+    assert tasks_done(address) > 0
+
+
+def test_dask_through_joblibs_configuration_and_the_command(dask, hetbias, tmp_path):
+    address, _ = dask
+    with Client(address), joblib.parallel_config("dask"):
+        study = hb.simulate(DESIGNS, reps=500)
+    same(study, hb.simulate(DESIGNS, reps=500, n_jobs=1).replicates)
+    before = tasks_done(address)
+    assert before > 0
+    result = hetbias(
+        "run", "paper2", "-p", "reps", 50, "--scheduler", address, "-o", tmp_path / "run"
+    )
+    assert result.exit_code == 0
+    assert tasks_done(address) > before
+
+
+def test_a_scheduler_that_is_not_there_is_named(hetbias, monkeypatch):
+    monkeypatch.setattr(cluster, "_PATIENCE", 1)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        result = hetbias(
+            "run", "paper2", "--scheduler", f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        )
+    assert result.exit_code == 1
+    assert "Cannot reach a Dask scheduler" in result.stderr
