@@ -6,7 +6,7 @@ LOCKED := -r requirements.lock -e .
 .PHONY: book quick test lint serve benchmark lock
 
 book: $(READY)
-	$(BIN)/hetbias build
+	$(BIN)/hetbias build $(OPTIONS)
 
 quick: $(READY)
 	$(BIN)/hetbias build --quick

@@ -15,9 +15,11 @@ hetbias:
     notebooks/paper2-table1: {notebook: paper2, parameters: {table: 1}}
     notebooks/paper2-table2: {notebook: paper2, parameters: {table: 2}}
     notebooks/paper2-table3: {notebook: paper2, parameters: {table: 3}}
+  live_page: notebooks/explore
   # These reuse the other chapters' simulations.
   run_last: [notebooks/report, index]
 
+# A GitHub URL here, or given to --repository, adds Binder and Colab links.
 repository:
   url: ""
   branch: main
@@ -26,7 +28,7 @@ html:
   extra_footer: Text CC BY 4.0, code BSD-3-Clause.
 
 parse:
-  myst_enable_extensions: [colon_fence, deflist, dollarmath, smartquotes, substitution]
+  myst_enable_extensions: [colon_fence, deflist, dollarmath, smartquotes]
 
 sphinx:
   recursive_update: true

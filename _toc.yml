@@ -16,6 +16,7 @@ parts:
   - caption: Your own numbers
     numbered: 1
     chapters:
+      - file: notebooks/explore
       - file: notebooks/real-data
       - file: notebooks/sensitivity
       - file: notebooks/own-study
@@ -28,10 +29,20 @@ parts:
       - file: notebooks/covariates
       - file: notebooks/level1
       - file: notebooks/detection
+  - caption: For teaching
+    chapters:
+      - file: book/lesson
+      - file: book/notation
+      - file: book/glossary
+      - file: book/cite
+      - file: book/bibliography
   - caption: Manual
     chapters:
+      - file: book/manual/build
+      - file: book/manual/run
       - file: book/manual/bias
       - file: book/manual/fit
+      - file: book/manual/simulate
       - file: book/manual/performance
       - file: book/manual/api
-      - file: book/bibliography
+      - file: book/manual/contributing

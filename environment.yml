@@ -13,6 +13,7 @@ dependencies:
   - sympy
   - joblib
   - nodejs # for npm, which fetches the live panels' runtime
+  - nbgitpuller # lets a Binder link fetch its notebook
   - pip
   - pip:
       - .[book]

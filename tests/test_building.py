@@ -1,14 +1,16 @@
 """The build's promises, tried on a book of one small chapter."""
 
+import re
 import shutil
 import threading
 import urllib.request
+from importlib.metadata import version
 
 import pytest
 import yaml
 
 from hetbias.checks import InputError, RunError
-from hetbias.publishing import book, catalogue
+from hetbias.publishing import book, catalogue, runtime
 from hetbias.publishing.folders import Output
 from hetbias.publishing.serving import server
 
@@ -123,3 +125,40 @@ def test_serve_listens_on_loopback(built):
 
 def test_serve_says_when_there_is_no_book(hetbias, tmp_path):
     assert "There is no book" in hetbias("serve", tmp_path).stderr
+
+
+def test_a_lecturers_parameters_launch_links_and_the_pdf(sources, browser):
+    url = "https://github.com/owner/name"
+    front = book.build(
+        sources / "out", given={"reps": "21"}, repository=url, pdf=True, sources=sources
+    )
+    page = front.read_text()
+    assert "twice is 42" in page
+    assert "mybinder.org/v2/gh/owner/name/main" in page
+    assert "colab.research.google.com/github/owner/name/blob/gh-pages/notebooks/index.ipynb" in page
+    assert f"git+{url}" in (front.parent / "notebooks/index.ipynb").read_text()
+    assert (sources / "out/hetbias.pdf").read_bytes().count(b"/Type /Page\n") == 3
+
+
+def test_there_are_no_launch_links_without_a_repository(built):
+    assert "mybinder" not in (built / "out/html/index.html").read_text()
+
+
+def test_the_book_builds_without_npm_and_says_what_the_panels_need(sources, monkeypatch, capsys):
+    monkeypatch.setattr(runtime.platformdirs, "user_cache_path", lambda name: sources / "cache")
+    monkeypatch.setenv("PATH", str(sources))
+    shutil.copy(catalogue.SOURCES / "notebooks/explore.md", sources / "notebooks")
+    text = (sources / "notebooks/explore.md").read_text(encoding="utf-8")
+    unlinked = re.sub(r"\]\([\w-]+\.md\)", "](chapter.md)", text)
+    (sources / "notebooks/explore.md").write_text(unlinked, encoding="utf-8")
+    toc = yaml.safe_load((sources / "_toc.yml").read_text())
+    toc["parts"][0]["chapters"].append({"file": "notebooks/explore"})
+    (sources / "_toc.yml").write_text(yaml.safe_dump(toc))
+    site = book.build(sources / "out", sources=sources).parent
+    assert "npm was not found" in capsys.readouterr().err
+    assert "install Node.js" in (site / "notebooks/explore.html").read_text(encoding="utf-8")
+
+
+def test_the_citation_file_has_the_packages_version():
+    citation = yaml.safe_load((catalogue.SOURCES / "CITATION.cff").read_bytes())
+    assert citation["version"] == version("hetbias")

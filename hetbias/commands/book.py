@@ -13,6 +13,10 @@ from hetbias.commands import options
 @options.output("_build", "The book goes to DIR/html.  [default: _build]")
 @options.parameter_file("Your own parameters for the chapters.")
 @click.option("--quick", is_flag=True, help="Few replicates, with every page marked as such.")
+@click.option("--pdf", is_flag=True, help="Also print DIR/hetbias.pdf. Needs Chromium or Chrome.")
+@click.option(
+    "--repository", metavar="URL", help="The GitHub repository, for Binder and Colab links."
+)
 @options.jobs
 @options.scheduler
 def build(output: Path, file: Path | None, **settings: Any) -> None:

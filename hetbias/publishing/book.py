@@ -1,6 +1,7 @@
 """Building the book: run every notebook afresh, write the pages, and hand them to Jupyter Book."""
 
 import shutil
+import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -9,16 +10,19 @@ from typing import Any
 import joblib
 from nbformat import NotebookNode
 
-from hetbias.checks import InputError
-from hetbias.publishing import catalogue, parameters, rerunnable
+from hetbias.checks import InputError, RunError
+from hetbias.publishing import catalogue, parameters, rerunnable, runtime
 from hetbias.publishing.catalogue import SOURCES, Page
 from hetbias.publishing.execution import execute
 from hetbias.publishing.folders import Output, workspace
+from hetbias.publishing.launching import Repository
 from hetbias.publishing.pages import PageWriter, fence, made_with
+from hetbias.publishing.pdf import find_browser, print_book
 from hetbias.publishing.rendering import render
 
 QUICK_REPS = 200
 _QUICK = f"Quick build: simulations use at most {QUICK_REPS} replicates. Do not cite these numbers."
+_PDF = "hetbias.pdf"
 
 
 def build(
@@ -26,29 +30,43 @@ def build(
     *,
     given: Mapping[str, Any] | None = None,
     quick: bool = False,
+    pdf: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
+    repository: str | None = None,
     sources: Path = SOURCES,
 ) -> Path:
     """Build the book into `folder`/html, and return its front page.
 
-    `given` is the content of a parameter file.
+    `given` is the content of a parameter file. Everything that can be checked is, before any work.
     """
     pages = [_checked(p, quick) for p in parameters.for_book(catalogue.pages(sources), given or {})]
-    output = Output(folder, ledger="html/.hetbias-files.json")
-    output.check(["html/index.html"])
     config = catalogue.configuration(sources)
-    last = config["hetbias"]["run_last"]
+    url = repository or config["repository"]["url"]
+    home = Repository.at(url, config["repository"]["branch"]) if url else None
+    output = Output(folder, ledger="html/.hetbias-files.json")
+    output.check(["html/index.html", *[_PDF] * pdf])
+    if pdf:
+        find_browser()
     # Long simulations go first, so that no core waits idle at the end.
+    last = config["hetbias"]["run_last"]
     pages.sort(key=lambda page: (page.file in last, "reps" not in page.notebook.defaults))
+    notice = _QUICK if quick else ""
     with workspace(folder) as work:
+        has_panels = any(page.file == config["hetbias"]["live_page"] for page in pages)
+        live = _runtime() if has_panels else None
         executed = execute(pages, jobs or joblib.cpu_count(), work / "simulations", scheduler)
         stage, new = work / "stage", work / "new"
         for page in pages:
-            _write_page(page, executed[page.file], stage)
+            _write_page(page, executed[page.file], stage, home, runnable=bool(live))
         shutil.copy(sources / "_toc.yml", stage)
-        site = render(stage, sources, announcement=_QUICK if quick else "")
+        site = render(stage, sources, notice, home.url if home else "")
+        if live:
+            runtime.bundle(live, site / "_static" / "runtime")
         new.mkdir()
+        if pdf:
+            print_book(site, catalogue.contents(sources), notice, work, new / _PDF)
+            shutil.copy(new / _PDF, site)
         shutil.move(site, new)
         output.replace_with(new)
     return folder / "html" / "index.html"
@@ -64,15 +82,28 @@ def _checked(page: Page, quick: bool) -> Page:
     return page
 
 
-def _write_page(page: Page, executed: NotebookNode, stage: Path) -> None:
+def _runtime() -> Path | None:
+    try:
+        return runtime.fetch()
+    except (RunError, OSError) as error:
+        print(f"The live panels will show static figures only: {error}.", file=sys.stderr)
+        return None
+
+
+def _write_page(
+    page: Page, executed: NotebookNode, stage: Path, home: Repository | None, runnable: bool
+) -> None:
     root = "../" * page.file.count("/")
     assets, download = stage / "assets", f"notebooks/{page.name}.ipynb"
-    markdown = PageWriter(assets, root).markdown(executed)
+    markdown = PageWriter(assets, root, runnable).markdown(executed)
+    again = f'Rerun it with `hetbias run {page.name}`, or <a href="{root}{download}" download>'
+    again += "download the notebook</a>."
+    if home:
+        home.prepare_for_colab(executed)
+        again += f" {home.links(download)}"
     rerunnable.save(executed, assets / download)
-    colophon = (
-        f"{made_with(page.notebook.defaults | page.parameters)} Rerun it with "
-        f'`hetbias run {page.name}`, or <a href="{root}{download}" download>download the notebook</a>.'
-    )
+    made = made_with(page.notebook.defaults | page.parameters)
+    colophon = fence("{div} colophon", f"{made} <span class='live-only'>{again}</span>")
     path = stage / f"{page.file}.md"
     path.parent.mkdir(exist_ok=True)
-    path.write_text(f"{markdown}\n{fence('{div} colophon', colophon)}\n", encoding="utf-8")
+    path.write_text(f"{markdown}\n{colophon}\n", encoding="utf-8")

@@ -9,15 +9,19 @@ from typing import Any
 from nbformat import NotebookNode
 
 import hetbias
+from hetbias.publishing import panels
 
 _SETUP = {"parameters", "checks", "setup"}
 
 
 class PageWriter:
-    """Writes downloads into `assets`, which is `root` away from the finished page."""
+    """Writes downloads into `assets`, which is `root` away from the finished page.
 
-    def __init__(self, assets: Path, root: str = "") -> None:
-        self.assets, self.root = assets, root
+    Live panels are `runnable` if the site will have their runtime.
+    """
+
+    def __init__(self, assets: Path, root: str = "", runnable: bool = False) -> None:
+        self.assets, self.root, self.runnable = assets, root, runnable
         self._opening = {"title": "# Report"}
 
     def markdown(self, notebook: NotebookNode) -> str:
@@ -68,6 +72,13 @@ class PageWriter:
                 return f"{data['text/markdown']} (eq-{about['name']})"
             case "figure":
                 return self._figure(data["image/svg+xml"], about)
+            case "panel":
+                before = panels.opening(about["panel"], self.runnable)
+                figure = self._figure(data["image/svg+xml"], about)
+                after = panels.closing(about["panel"])
+                return "\n\n".join(
+                    [fence("{raw} html", before), figure, fence("{raw} html", after)]
+                )
             case "table":
                 return self._table(data["text/html"], about)
         if "text/markdown" in data:

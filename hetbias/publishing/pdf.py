@@ -47,13 +47,14 @@ def print_book(site: Path, files: list[str], notice: str, work: Path, target: Pa
         for article in articles[1:]
     )
     for article in articles:
-        for unwanted in article.select(".folded-code, a[download].file-link, .colophon .rerun"):
+        for unwanted in article.select(".folded-code, a[download].file-link"):
             unwanted.decompose()
         for folded in article.select("details"):
             folded["open"] = ""
     cover = (
-        f'<header class="cover"><p class="title">{escape(title)}</p><p>An executable paper. hetbias '
-        f"{hetbias.__version__}.</p><p><strong>{escape(notice)}</strong></p><ul>{entries}</ul></header>"
+        f'<header class="cover"><p class="title">{escape(title)}</p>'
+        f"<p>An executable paper. hetbias {hetbias.__version__}.</p>"
+        f"<p><strong>{escape(notice)}</strong></p><ul>{entries}</ul></header>"
     )
     source = work / "book.html"
     body = cover + "".join(map(str, articles))

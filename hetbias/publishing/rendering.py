@@ -16,9 +16,9 @@ from hetbias.publishing import catalogue
 _JUPYTER_BOOK = "from jupyter_book.cli.main import main; main()"
 
 
-def render(stage: Path, sources: Path, announcement: str = "", footer: str = "") -> Path:
+def render(stage: Path, sources: Path, announcement: str = "", repository: str = "") -> Path:
     """Build the pages and `_toc.yml` in `stage`, and return the site. A warning is a failure."""
-    config = _configuration(sources, announcement, footer)
+    config = _configuration(sources, announcement, repository)
     (stage / "_config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
     shutil.copytree(sources / "book", stage / "book", dirs_exist_ok=True)
     (stage / "assets").mkdir(exist_ok=True)
@@ -31,12 +31,13 @@ def render(stage: Path, sources: Path, announcement: str = "", footer: str = "")
     return stage / "_build" / "html"
 
 
-def _configuration(sources: Path, announcement: str, footer: str) -> Any:
+def _configuration(sources: Path, announcement: str, repository: str) -> Any:
     config = catalogue.configuration(sources)
     del config["hetbias"]
     html, version = config["html"], hetbias.__version__
     html["announcement"] = announcement
-    html["extra_footer"] = f"hetbias {version}. {html['extra_footer']} {footer}"
+    html["extra_footer"] = f"hetbias {version}. {html['extra_footer']}"
+    html["use_repository_button"] = bool(repository)
+    config["repository"]["url"] = repository
     config["sphinx"]["config"] |= {"version": version, "release": version}
-    config["parse"]["myst_substitutions"] = {"version": version}
     return config

@@ -45,8 +45,11 @@ def equation(name: str, latex: str) -> None:
     _emit({"text/markdown": f"$$\n{latex}\n$$"}, kind="equation", name=name)
 
 
-def figure(drawing: Figure, name: str, caption: str, alt: str, **extra: Any) -> None:
-    """A numbered figure. `caption` says what to see; `alt` describes it to those who cannot."""
+def figure(drawing: Figure, name: str, caption: str, alt: str, panel: str | None = None) -> None:
+    """A numbered figure. `caption` says what to see; `alt` describes it to those who cannot.
+
+    With the name of a live `panel`, the figure stands in for it until it is used.
+    """
     svg, pdf = io.StringIO(), io.BytesIO()
     drawing.savefig(svg, format="svg", metadata={"Date": None})
     drawing.set_layout_engine("none")  # the layout is settled; redoing it doubles the time
@@ -54,12 +57,12 @@ def figure(drawing: Figure, name: str, caption: str, alt: str, **extra: Any) -> 
     caption, alt = _one_line(caption), _one_line(alt)
     _emit(
         {"image/svg+xml": svg.getvalue(), "text/plain": alt},
-        kind="figure",
+        kind="panel" if panel else "figure",
         name=name,
         caption=caption,
         alt=alt,
         pdf=base64.b64encode(pdf.getvalue()).decode(),
-        **extra,
+        panel=panel,
     )
     _emit({"text/markdown": caption}, kind="caption")
 

@@ -40,8 +40,24 @@ def _copy_mathjax(app: Sphinx) -> None:
     shutil.copy(MATHJAX / "tex-chtml.js", target)
 
 
+def _fill_in(app: Sphinx, page: str, source: list[str]) -> None:
+    """Put the version and address into the citations, where MyST's substitutions cannot reach."""
+    if page == "book/cite":
+        url = app.config.html_theme_options.get("repository_url")
+        source[0] = source[0].replace("@VERSION@", app.config.version)
+        source[0] = source[0].replace("  url = {@URL@},\n", f"  url = {{{url}}},\n" if url else "")
+
+
+def _add_panels(app: Sphinx, page: str, template: str, context: Any, doctree: Any) -> None:
+    if "data-panel=" in context.get("body", ""):
+        app.add_css_file("live/live.css")
+        app.add_js_file("live/start.js")
+
+
 def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("builder-inited", _copy_mathjax)
+    app.connect("source-read", _fill_in)
+    app.connect("html-page-context", _add_panels)
     app.add_directive("results", Results)
     app.add_config_value("comments_config", {}, "")  # Jupyter Book sets it even with comments off
     return {"parallel_read_safe": True}
