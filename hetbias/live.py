@@ -94,7 +94,8 @@ def sensitivity(
     except checks.InputError as error:  # the rest has passed, so the fault is in this field
         raise checks.InputError(str(error).replace(scale, "values", 1)) from None
     other = OTHER[given]
-    fine = convert(**settings | {scale: np.linspace(table[scale].min(), table[scale].max(), 41)})
+    between: Any = np.linspace(table[scale].min(), table[scale].max(), 41)
+    fine = convert(**settings | {scale: between})
     lines = [
         _line(fine[scale], fine[f"{other}_odds_ratio"], "blue", other.capitalize()),
         _line(table[scale], table[f"{other}_odds_ratio"], "blue", style="dots"),

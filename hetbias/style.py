@@ -76,6 +76,8 @@ def reference(axes: Any, x: float | None = None, y: float | None = None) -> None
     """A quiet line at the true or nominal value."""
     line, position = (axes.axhline, y) if x is None else (axes.axvline, x)
     line(position, color=GREY, linewidth=1, linestyle="--", zorder=1)
+    axes.update_datalim([(x or 0, y or 0)], updatex=x is not None, updatey=x is None)
+    axes.autoscale_view()
 
 
 def legend_above(figure: Figure, columns: int = 4) -> None:

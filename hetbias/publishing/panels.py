@@ -32,9 +32,11 @@ FIELDS = {
         Field("lower", "Lower limit, if any", "1.2"),
         Field("upper", "Upper limit, if any", "2.7"),
         Field("risk0", "Baseline risk", "0.1"),
-        Field("given", "That odds ratio is", "marginal", options=("marginal", "conditional")),
-        Field("scale", "Heterogeneity as", "variance", options=("variance", "sigma", "icc", "mor")),
-        Field("values", "Amounts, with spaces", "0 0.5 1 2 4"),
+        Field("given", "Kind of odds ratio", "marginal", options=("marginal", "conditional")),
+        Field(
+            "scale", "Heterogeneity scale", "variance", options=("variance", "sigma", "icc", "mor")
+        ),
+        Field("values", "Amounts to try", "0 0.5 1 2 4"),
     ],
     "design": [
         Field("alpha", "Intercept", "-1"),
