@@ -18,7 +18,7 @@ from hetbias.simulation.measures import performance
 from hetbias.simulation.models import fit_block
 from hetbias.simulation.planning import plan
 from hetbias.theory.sensitivity import OTHER, convert, text_rows
-from hetbias.wording import number
+from hetbias.wording import number, ratio
 
 MAX_ROWS = 100_000
 MAX_REPS = 20_000
@@ -63,7 +63,7 @@ def curves(p0: Any, p1: Any, variance: Any) -> Iterator[Answer]:
         "table": [
             ["Conditional odds ratio", "Marginal odds ratio", "Exact bias", "Series"],
             [
-                *map(number, np.exp([b.beta, b.marginal_beta])),
+                *map(ratio, np.exp([b.beta, b.marginal_beta])),
                 number(b.exact, 3),
                 number(b.total, 3),
             ],

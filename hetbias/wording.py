@@ -15,6 +15,11 @@ def number(value: Any, decimals: int = 2) -> str:
     return text.replace("-", "−")
 
 
+def ratio(value: Any, decimals: int = 2) -> str:
+    """An odds ratio, with two significant figures however small it is."""
+    return f"{value:#.2g}".replace("-", "−") if 0 < value < 0.1 else number(value, decimals)
+
+
 def plain(value: Any) -> str:
     """A parameter as a person would type it, with no trailing zeros."""
     return f"{value:z,.10g}".replace("-", "−")
@@ -26,7 +31,9 @@ def percent(share: Any, decimals: int = 0) -> str:
 
 def span(values: Iterable[float], decimals: int = 2, unit: str = "") -> str:
     """The range of `values`, or one number if its ends round alike. Per cent takes shares."""
-    finite = [v * (100 if unit == "%" else 1) for v in values if not math.isnan(v)] or [math.nan]
+    finite = [v * (100 if unit == "%" else 1) for v in values if not math.isnan(v)]
+    if not finite:
+        return "undefined"
     ends = dict.fromkeys(number(end, decimals) + unit for end in (min(finite), max(finite)))
     return " to ".join(ends)
 

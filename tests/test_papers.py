@@ -47,6 +47,7 @@ def test_verdicts_turn_at_their_limits():
     assert verdicts.computed(computed).tolist() == ["matches", "close", "close", "differs"]
     # Our error of 0.01 at 300 replicates makes a combined one of 0.02 with the paper's 100.
     simulated = pd.DataFrame({"printed": 1, "ours": [1.064, 1.066], "mcse": 0.01, "reps": 300})
+    simulated["quantity"] = "estimate"
     assert verdicts.simulated(simulated, 0.005, 100).tolist() == ["consistent", "differs"]
 
 

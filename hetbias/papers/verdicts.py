@@ -22,7 +22,9 @@ def simulated(cells: pd.DataFrame, rounding: pd.Series, paper_reps: int) -> pd.S
 
     The paper's error is ours, scaled from our `reps` replicates to its own.
     """
-    error = cells.mcse * np.sqrt(1 + cells.reps / paper_reps)
+    # A percentage of 0 or 100 from a few replicates is not really free of error.
+    least = (cells.quantity == "reject") * 100 / (cells.reps + 1)
+    error = np.maximum(cells.mcse, least) * np.sqrt(1 + cells.reps / paper_reps)
     within = (cells.ours - cells.printed).abs() <= rounding + STANDARD_ERRORS * error
     verdict = pd.Series(np.where(within, "consistent", "differs"), cells.index)
     return verdict.where(cells.printed.notna() & error.notna())

@@ -9,7 +9,7 @@ from hetbias import checks
 from hetbias.arrays import FloatArray, expit, logit
 from hetbias.theory import scales
 from hetbias.theory.marginal import conditional_log_odds, marginal_log_odds
-from hetbias.wording import number
+from hetbias.wording import ratio
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -111,7 +111,7 @@ def text_rows(columns: Any, given: str) -> list[list[str]]:
     if f"{other}_lower" in columns:
         headings |= {f"{other}_lower": "Lower", f"{other}_upper": "Upper"}
     values = zip(*(columns[name] for name in headings), strict=True)
-    return [list(headings.values()), *([number(value) for value in row] for row in values)]
+    return [list(headings.values()), *([ratio(value) for value in row] for row in values)]
 
 
 def _estimates(odds_ratio: float, interval: tuple[float, float] | None) -> list[float]:

@@ -10,7 +10,7 @@ from hetbias.arrays import FloatArray, expit, logit
 from hetbias.theory.marginal import conditional_log_odds
 from hetbias.theory.series import PAPER_ORDER, log_odds_terms
 from hetbias.theory.shapes import SHAPES
-from hetbias.wording import columns, number, plain
+from hetbias.wording import columns, number, plain, ratio
 
 MAX_ORDER = 40
 
@@ -63,7 +63,7 @@ class Bias:
             ["", "Conditional", "Marginal"],
             ["Risk, unexposed", f"{self.p0:.4g}", f"{self.risk0:.4g}"],
             ["Risk, exposed", f"{self.p1:.4g}", f"{self.risk1:.4g}"],
-            ["Odds ratio", *(number(ratio, 3) for ratio in ratios)],
+            ["Odds ratio", *(ratio(value, 3) for value in ratios)],
             ["Log odds ratio", number(self.beta, 4), number(self.marginal_beta, 4)],
         ]
         terms = ", ".join(number(d, 4) for d in (self.delta1, self.delta2, self.delta3))
@@ -105,14 +105,14 @@ def bias(
     >>> print(f"{b.beta:.3f} shrinks to {b.marginal_beta:.3f}")
     1.989 shrinks to 1.655
     """
-    p0, p1, variance, ratio = checks.broadcast(
+    p0, p1, variance, multiple = checks.broadcast(
         p0=checks.risk("p0", p0),
         p1=checks.risk("p1", p1),
         variance=checks.variance("variance", variance),
         variance_ratio=checks.between("variance_ratio", variance_ratio, 0, 100),
     )
     order = checks.count("order", order, 2, MAX_ORDER)
-    p, variances = np.stack([p0, p1]), np.stack([variance, variance * ratio])
+    p, variances = np.stack([p0, p1]), np.stack([variance, variance * multiple])
     marginal = SHAPES[checks.choice("shape", shape, SHAPES)].marginal_log_odds(logit(p), variances)
     return _record(p, expit(marginal), logit(p), marginal, variances, order)
 
