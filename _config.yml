@@ -49,7 +49,9 @@ sphinx:
     autodoc_typehints: none
     autodoc_member_order: bysource
     default_role: literal
-    napoleon_use_ivar: true
+    napoleon_use_param: false
+    napoleon_attr_annotations: false
+    napoleon_custom_sections: [[Attributes, params_style]]
     bibtex_reference_style: author_year
     bibtex_default_style: plain
     math_numfig: true

@@ -5,11 +5,14 @@ difference between the peer's estimates and ours, which the tests hold to brute-
 """
 
 import os
+import shutil
+import subprocess
 import sys
 import time
 import warnings
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import glmm
 import gpboost
@@ -40,6 +43,16 @@ def peer_loop(replicates: list[pd.DataFrame]) -> None:
             glmm.fit(rows, f"y ~ x + (1 | {group})", "binomial", nagq=15)
 
 
+def lme4_loop(replicates: list[pd.DataFrame]) -> float | None:
+    """Milliseconds a replicate in R, if it is installed with lme4."""
+    if not shutil.which("Rscript"):
+        return None
+    rows = pd.concat(dict(enumerate(replicates)), names=["rep", "row"]).to_csv()
+    script = Path(__file__).with_name("lme4_loop.R")
+    done = subprocess.run(["Rscript", script], input=rows, text=True, capture_output=True)
+    return None if done.returncode else float(done.stdout)
+
+
 def simulations() -> None:
     print("Paper 2, three fits a replicate, over the seven splits (ms a replicate)")
     for table in paper2.LAYOUTS:
@@ -49,7 +62,10 @@ def simulations() -> None:
         drawn = [rows.astype({"individual": str, "cluster": str}) for rows in drawn]
         theirs, _ = timed(partial(peer_loop, drawn))
         ours, theirs = ours / 7000, theirs / 70
-        print(f"  Table {table}: hetbias {ours:.3f}, peers {theirs:.1f}, {theirs / ours:.0f}x")
+        line = f"  Table {table}: hetbias {ours:.3f}; Python {theirs:.1f}, {theirs / ours:.0f}x"
+        if in_r := lme4_loop(drawn[::2]):
+            line += f"; R {in_r:.0f}, {in_r / ours:.0f}x"
+        print(line)
 
 
 def with_hetbias(formula: str, data: pd.DataFrame, groups: list[str]) -> np.ndarray:
@@ -65,7 +81,7 @@ def with_gpboost(formula: str, data: pd.DataFrame, groups: list[str]) -> np.ndar
     outcome, terms = formula.split(" ~ ")
     model = gpboost.GPModel(group_data=data[groups], likelihood="bernoulli_logit")
     model.fit(data[outcome], sm.add_constant(data[terms.split(" + ")]))
-    return model.get_coef(std_err=True).to_numpy()[0]
+    return np.ravel(model.get_coef())  # without standard errors, which would take it much longer
 
 
 def with_statsmodels(formula: str, data: pd.DataFrame, groups: list[str]) -> np.ndarray:

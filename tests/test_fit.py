@@ -209,3 +209,11 @@ def test_outcomes_that_follow_a_covariate_within_every_group_have_no_estimate(rn
 def test_impossible_counts_are_refused():
     with pytest.raises(hb.InputError, match="Row 1 has 7 events in 5 trials"):
         hb.fit("y ~ 1", {"y": [1, 7], "n": [5, 5]}, trials="n")
+
+
+@pytest.mark.parametrize("counts", [[42, 0, 18, 32], [5, 0, 9, 1], [10, 0, 2, 3]])
+def test_pairs_that_only_ever_change_one_way_have_no_estimate(counts):
+    outcomes = np.repeat([[0, 0], [1, 0], [0, 1], [1, 1]], counts, axis=0)
+    rows = np.arange(outcomes.size)
+    with pytest.raises(hb.InputError, match="σ for pair grows without limit"):
+        hb.fit("y ~ x", {"y": outcomes.ravel(), "x": rows % 2, "pair": rows // 2}, "pair")

@@ -5,9 +5,9 @@ import numpy as np
 from hetbias.analysis.dataset import Dataset
 from hetbias.checks import InputError
 from hetbias.estimation.models import Fit
-from hetbias.estimation.newton import MAX_SIGMA
 from hetbias.wording import listing
 
+_LARGE_SIGMA = 4
 _DEPENDENT = 1e-10  # of a term's length, left over once the earlier terms are taken out
 
 
@@ -54,9 +54,9 @@ def divergence(data: Dataset, mixed: Fit) -> InputError:
     """The error for a random-intercept fit that did not converge."""
     sigmas = mixed.optimum.theta[-mixed.levels :, 0]
     name = data.levels[sigmas.argmax()].name
-    if sigmas.max() > MAX_SIGMA / 2:
+    if sigmas.max() > _LARGE_SIGMA:
         return InputError(
-            f"σ for {name} grows without limit (past {MAX_SIGMA:g}): within each {name}, the "
+            f"σ for {name} grows without limit: within each {name}, the "
             "outcome is constant or follows the covariates almost perfectly. No estimate exists."
         )
     return InputError(

@@ -1,7 +1,7 @@
 """Maximum-likelihood fits with zero, one or two nested random intercepts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -19,6 +19,7 @@ from hetbias.estimation.starts import moment_sigmas, with_sigmas
 
 _TOLERANCE = 5e-5
 _ZERO_SIGMA = 1e-4
+_FLAT = 1e-4
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,11 @@ def fit_mixed(logistic: Fit, groups: list[IntArray], hermite: Hermite | None = N
         )
         beaten = optimum.converged & (optimum.loglik < logistic.optimum.loglik - 1e-4)
         optimum = _better(optimum, climb(np.zeros_like(sigmas), beaten))
-    return Fit(logistic.sample, optimum, exact)
+    # Where the likelihood levels off towards σ = ∞, quadrature error can fake a very flat peak.
+    peaked = _least_information(optimum) > _FLAT * np.minimum(
+        _least_information(logistic.optimum), 1
+    )
+    return Fit(logistic.sample, replace(optimum, converged=optimum.converged & peaked), exact)
 
 
 def describe_groups(fit: Fit, groups: list[IntArray]) -> GroupReport:
@@ -142,6 +147,10 @@ def _likelihood(sample: Sample, groups: list[IntArray], merge: bool) -> OneLevel
     cluster_of_unit[unit] = groups[0]
     blocks = pack(sample.collapse(unit), cluster_of_unit, merge)
     return Nested(blocks, int(groups[0].max()) + 1, sample.datasets)
+
+
+def _least_information(optimum: Optimum) -> FloatArray:
+    return np.asarray(np.linalg.eigvalsh(-optimum.hessian.T)[:, 0], dtype=float)
 
 
 def _unbalanced(labels: IntArray, trials: FloatArray) -> bool:

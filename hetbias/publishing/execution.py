@@ -1,6 +1,7 @@
 """Running notebooks through papermill, several at once."""
 
 import copy
+import logging
 import os
 import re
 import subprocess
@@ -23,6 +24,9 @@ from hetbias.publishing.catalogue import Page
 from hetbias.publishing.rerunnable import adopt_parameters
 
 _MAX_KERNELS = 8
+
+# Every failure is reported as a RunError. Its log would only add that a stopped kernel has died.
+logging.getLogger("papermill").setLevel(logging.CRITICAL)
 
 
 def execute(

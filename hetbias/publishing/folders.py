@@ -15,8 +15,6 @@ from hetbias.checks import InputError
 @contextmanager
 def workspace(folder: Path) -> Iterator[Path]:
     """A scratch folder on the same disk as `folder`, so that results can be renamed into place."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. The output must be a folder.")
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".hetbias-", dir=folder) as scratch:
         yield Path(scratch).resolve()
@@ -33,10 +31,11 @@ class Output:
         ours = self._ours()
         for file in files:
             path = self.folder / file
-            in_the_way = [parent for parent in path.parents if parent.is_file()]
-            if in_the_way or (file not in ours and (path.exists() or path.is_symlink())):
+            for parent in filter(Path.is_file, path.parents):
+                raise InputError(f"{parent} is a file where a folder is needed. Use another -o.")
+            if file not in ours and (path.exists() or path.is_symlink()):
                 raise InputError(
-                    f"{[*in_the_way, path][0]} is not from hetbias and would be overwritten. "
+                    f"{path} is not from hetbias and would be overwritten. "
                     "Move it, or choose another folder with -o."
                 )
 
