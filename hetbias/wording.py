@@ -47,6 +47,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def times(count: float) -> str:
+    return "twice" if count == 2 else f"{plain(count)} times"
+
+
 def columns(rows: list[list[str]]) -> str:
     """A plain-text table, its first column aligned left and the others right."""
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))

@@ -115,7 +115,7 @@ def explain(cell: pd.Series) -> str:
     if cell.quantity == "delta1" and cell.printed * (row.logit1 - row.logit0) > 0:
         return "Shown: the sign is wrong, as shrinkage opposes β. The size is unexplained."
     if cell.quantity in _SERIES and cell.printed == row.sim_bias:
-        return "Guess: copied from the simulated bias in the same row, which is this number."
+        return "Guess: a slip in transcription, as this row's simulated bias is the same number."
     return verdicts.UNEXPLAINED
 
 

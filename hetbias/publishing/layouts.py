@@ -62,7 +62,7 @@ def paper1_layout(cells: pd.DataFrame, columns: list[str], by_variance: bool) ->
 
 
 def paper2_layout(cells: pd.DataFrame, predicted: ArrayLike) -> pd.DataFrame:
-    """`predicted` is paper 1's value of the logistic estimate, for each design."""
+    """`predicted` is the limit of the logistic estimate, for each design."""
     rows: dict[tuple[str, str], dict[tuple[str, str], object]] = {}
     for cell in cells.itertuples():
         stub = (_pair(cell.variance1, cell.variance2), _NAMES.get(cell.quantity, "Reject %"))
@@ -73,7 +73,7 @@ def paper2_layout(cells: pd.DataFrame, predicted: ArrayLike) -> pd.DataFrame:
     )
     table.columns = pd.MultiIndex.from_tuples(table.columns)
     estimates = table.index[table.index.get_level_values(1) == "Estimate"]
-    table.insert(0, ("Paper 1 predicts", "β"), pd.Series(predicted, estimates).map(number))
+    table.insert(0, ("Exact marginal", "β"), pd.Series(predicted, estimates).map(number))
     return table
 
 
