@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import hetbias as hb
-from hetbias.analysis import reading
+from hetbias.analysis.request import MAX_ROWS
 
 FORMULA, NESTED = "y ~ x + dose + school", ["practice", "patient"]
 
@@ -35,6 +35,7 @@ SAVED = {
         d.assign(**{"a, b": 1}).to_csv(sep=";", decimal=",").encode()
     ),
     "notes in quotes": lambda d: d.assign(note='a "b",\nc; d').to_csv(index=False).encode(),
+    "R's row names": lambda d: d.to_csv(sep="\t", index_label=False).encode(),
     "true minus signs": lambda d: d.to_csv(index=False).replace("-", "−").encode(),
 }
 
@@ -174,7 +175,7 @@ def test_the_command_explains_a_bad_file(hetbias, tmp_path, name, content, messa
 
 
 def test_too_many_rows_are_refused(tmp_path):
-    (tmp_path / "a.csv").write_bytes(b"y,x\n" + b"1,0\n" * (reading.MAX_ROWS + 1_000))
+    (tmp_path / "a.csv").write_bytes(b"y,x\n" + b"1,0\n" * (MAX_ROWS + 1_000))
     with pytest.raises(hb.InputError, match="5,000,000 rows"):
         hb.fit("y ~ x", tmp_path / "a.csv")
 
@@ -200,3 +201,47 @@ def test_accents_typed_either_way_are_one_level(visits):
         ),
         visits,
     )
+
+
+@pytest.mark.parametrize("dtype", ["str", "string", "category", object])
+def test_text_is_cleaned_whatever_its_dtype(visits, dtype):
+    spaced = visits.assign(practice=visits.practice + np.resize(["", " "], 360))
+    spaced.loc[:2, "school"] = "n/a"
+    spaced.loc[3, "practice"] = ""
+    found = hb.fit(FORMULA, spaced.astype({"practice": dtype, "school": dtype}), NESTED)
+    assert found.llf == pytest.approx(hb.fit(FORMULA, visits[4:], NESTED).llf)
+
+
+def test_a_categorical_keeps_its_order(visits):
+    order = pd.Index(["3", "1", "2"], dtype=object)
+    r = hb.fit("y ~ a", visits.assign(a=pd.Categorical(np.resize(order, 360), order)))
+    assert list(r.params.index) == ["Intercept", "a[T.1]", "a[T.2]"]
+    assert r.predict({"a": "2"})[0] == pytest.approx(r.predict()[2])
+
+
+def test_codes_that_are_equal_as_numbers_stay_apart(visits, tmp_path):
+    visits.assign(code=np.resize(["250.1", "250.10", "401"], 360)).to_csv(tmp_path / "a.csv")
+    assert len(hb.fit("y ~ C(code)", tmp_path / "a.csv").params) == 3
+
+
+def test_stray_quotes_do_not_swallow_rows(visits, tmp_path):
+    lines = visits.assign(note="fine").to_csv(sep="\t", index=False).splitlines()
+    lines[10], lines[200] = lines[10].replace("fine", '"tall'), lines[200] + '6"'
+    (tmp_path / "a.tsv").write_text("\n".join(lines), encoding="utf-8")
+    with pytest.raises(hb.InputError, match="unclosed quote in row 11"):
+        hb.fit(FORMULA, tmp_path / "a.tsv")
+
+
+def test_three_decimals_after_a_comma_are_not_taken_for_thousands(visits, tmp_path):
+    visits["dose"] = (visits.dose.abs() + 1.001).round(3)
+    visits.to_csv(tmp_path / "a.tsv", sep="\t", decimal=",")
+    with pytest.raises(hb.InputError, match="decimals or thousands"):
+        hb.fit(FORMULA, tmp_path / "a.tsv")
+    visits.assign(unused=0.25).to_csv(tmp_path / "a.tsv", sep="\t", decimal=",")
+    same_fit(tmp_path / "a.tsv", visits)
+
+
+def test_ids_too_long_for_their_float_are_refused(visits):
+    ids = (20_200_000 + visits.index // 9).astype("float32")
+    with pytest.raises(hb.InputError, match="has lost digits"):
+        hb.fit("y ~ x", visits.assign(id=ids), "id")

@@ -189,6 +189,13 @@ def test_a_simulated_replicate_refits_to_the_same_answer(model, groups, order):
         ("y ~ nothing(x)", None, {}, "Cannot evaluate"),
         ("y ~ C(row)", None, {}, "limit is 300"),
         ("y ~ x +", None, {}, "Cannot read the formula"),
+        ("y ~ x + dose^2", None, {}, r"write I\(dose\*\*2\)"),
+        ("y ~ x | id", None, {}, "--group"),
+        ("1 - y ~ x", None, {}, "one outcome"),
+        ("y ~ Intercept", None, {"Intercept": "x"}, "Rename that column"),
+        ("y ~ C(school, levels=['None', 'Primary'])", None, {}, "level that the model lacks"),
+        ("y ~ x + C(practice)", "practice", {}, "already tell all 12"),
+        ("y ~ x", ["id", "p"], {"p": "id // 10 + (row == 4)"}, r"but 1 .* groups=\['p', 'id'\]"),
         ("y x", None, {}, "must look like"),
     ],
 )
@@ -217,3 +224,24 @@ def test_pairs_that_only_ever_change_one_way_have_no_estimate(counts):
     rows = np.arange(outcomes.size)
     with pytest.raises(hb.InputError, match="σ for pair grows without limit"):
         hb.fit("y ~ x", {"y": outcomes.ravel(), "x": rows % 2, "pair": rows // 2}, "pair")
+
+
+@pytest.mark.parametrize("name", ["center", "Treatment", "scale", "dose (mg), daily"])
+def test_a_column_may_have_any_name(visits, name):
+    visits["level"] = visits.patient % 3
+    named, plain = (
+        hb.fit(f"y ~ C(`{n}`)", visits.assign(**{n: visits.level})) for n in (name, "a")
+    )
+    assert named.params.to_numpy() == approx(plain.params.to_numpy())
+    assert len(named.params) == 3
+    assert named.marginal_effects().contrast.tolist() == ["1 vs 0", "2 vs 0"]
+
+
+def test_a_joint_test_does_not_depend_on_the_covariates_scale(visits):
+    visits["year"] = 2018 + visits.patient
+    raw = hb.fit("y ~ year + I(year**2) + I(year**3)", visits, NESTED)
+    tidy = hb.fit("y ~ poly(year, 3)", visits, NESTED)
+    found, expected = (r.wald_test(np.eye(4)[1:]) for r in (raw, tidy))
+    assert found.pvalue == approx(expected.pvalue, rel=1e-3)
+    with pytest.raises(hb.InputError, match="The terms are: Intercept, year"):
+        raw.t_test("yaer = 0")

@@ -159,3 +159,28 @@ def test_labels_stay_text(hetbias, visits, tmp_path):
     assert "<script>" not in html
     assert "&lt;script&gt;" in html
     assert ",'=cmd," in hetbias("fit", tmp_path / "visits.csv", "y ~ `=cmd`", "--csv").stdout
+
+
+def test_a_term_that_cannot_be_recomputed_gives_no_wrong_answer(visits):
+    centred = hb.fit("y ~ x + I(dose - dose.mean())", visits)
+    assert centred.marginal_effects().variable.tolist() == ["x"]
+    with pytest.raises(hb.InputError, match=r"center\(\)"):
+        centred.predict(visits.head())
+    pd.testing.assert_series_equal(
+        hb.fit("y ~ x + center(dose)", visits).predict(visits.head()), centred.predict().head()
+    )
+    banded = hb.fit("y ~ C(patient // 4)", visits.query("patient < 8"))
+    assert banded.marginal_effects().empty
+    with pytest.raises(hb.InputError, match="level that the model lacks"):
+        banded.predict({"patient": 9})
+    assert "school: None vs Lycée" in str(hb.fit("y ~ I(school.isin(['None']))", visits).summary())
+
+
+def test_prediction_reads_new_rows_as_the_fit_read_its_own(visits, tmp_path):
+    visits = visits.assign(practice=visits.practice.str[1:], code=np.resize(["01", "02"], 360))
+    visits.assign(dose=visits.dose.abs().map("{:.3f}".format)).to_csv(tmp_path / "a.csv", sep=";")
+    r = hb.fit("y ~ dose + C(code)", tmp_path / "a.csv", "practice", offset=0.5, decimal=".")
+    for new in tmp_path / "a.csv", pd.read_csv(tmp_path / "a.csv", sep=";"):
+        assert r.predict(new, group_effects=True).to_numpy() == approx(
+            r.predict(group_effects=True).to_numpy()
+        )

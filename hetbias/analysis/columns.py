@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hetbias.analysis import numerals
+from hetbias.analysis.numerals import Convention
 from hetbias.checks import InputError
 
 _ANSWERS = [("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t")]
@@ -18,10 +19,15 @@ _MAX_CODED_LEVELS = 12
 _MISSING = {token.casefold() for token in numerals.MISSING}
 
 
-def covariate(column: pd.Series, decimal: str | None, categorical: bool = False) -> pd.Series:
+def covariate(column: pd.Series, decimal: Convention, categorical: bool = False) -> pd.Series:
     """Floats, or a Categorical. Numbers never turn into categories unless `categorical` is set."""
-    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype != object:
-        return column
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        levels = column.cat.categories
+        if levels.inferred_type == "string":
+            texts, codes = list(map(text_of, levels)), column.cat.codes.to_numpy(np.int64)
+            return _categories(column, codes, texts, keep_case=True, keep_order=True)
+        if not levels.inferred_type.startswith("mixed"):  # mixed: a Stata number with a few labels
+            return column
     if pd.api.types.is_numeric_dtype(column):
         values = column.astype(float)
         if np.isinf(values).any():
@@ -33,7 +39,10 @@ def covariate(column: pd.Series, decimal: str | None, categorical: bool = False)
         return _spread(column, codes, [{"true": 1, "false": 0}.get(t.casefold()) for t in texts])
     words = [text for text in present if not numerals.is_number(text)]
     if not words:
-        return _spread(column, codes, _numbers(column, texts, decimal))
+        numbers = _numbers(column, texts, decimal)
+        # As codes, 250.1 and 250.10 are two diagnoses.
+        if not categorical or len(set(numbers) - {None}) == len(set(present)):
+            return _spread(column, codes, numbers)
     coded = len(words) > _MAX_CODED_LEVELS and all(re.match(r"\W*\d", word) for word in words)
     if not categorical and (len(words) < len(present) or coded):
         _refuse(
@@ -47,9 +56,11 @@ def covariate(column: pd.Series, decimal: str | None, categorical: bool = False)
 
 def ids(column: pd.Series, keep_case: bool = False) -> pd.Series:
     """Labels that are equal only if they are written alike, stray spaces aside."""
-    if pd.api.types.is_float_dtype(column) and (column.abs() > 2**53).any():
-        _refuse(column, column[column.abs() > 2**53].iloc[0], "has lost digits. Store ids as text.")
-    if column.dtype != object and column.dtype != "str":
+    if pd.api.types.is_float_dtype(column):
+        digits = np.finfo(getattr(column.dtype, "numpy_dtype", column.dtype)).nmant + 1
+        for value in column[column.abs() > 2**digits]:
+            _refuse(column, value, "has lost digits. Store ids as text or whole numbers.")
+    if pd.api.types.is_numeric_dtype(column):
         return column
     codes, texts = _distinct(column)
     if rounded := re.search(r"^\d[.,]\d+[eE]\+(1\d|[2-9]\d)$", "\n".join(texts), re.MULTILINE):
@@ -62,7 +73,7 @@ def ids(column: pd.Series, keep_case: bool = False) -> pd.Series:
     return pd.Series(np.array([*labels, None], dtype=object)[codes], column.index, dtype=object)
 
 
-def outcome(column: pd.Series, decimal: str | None, event: object) -> tuple[pd.Series, str]:
+def outcome(column: pd.Series, decimal: Convention, event: object) -> tuple[pd.Series, str]:
     """1 for the event and 0 otherwise, and the event's label."""
     codes, texts = _distinct(column)
     used = np.isin(np.arange(len(texts)), codes)
@@ -84,16 +95,16 @@ def outcome(column: pd.Series, decimal: str | None, event: object) -> tuple[pd.S
                 "event= (or --event)."
             )
         event = pairs[0][1]
-    key = _key(str(event), ".")
+    key = _key(str(event), Convention("."))
     if key not in levels:
         raise InputError(f"The event {event!r} is not a level of {column.name}: {listed}.")
     return _spread(column, codes, [k and float(k == key) for k in keys]), levels[str(key)]
 
 
-def _key(text: str, decimal: str | None) -> str | None:
+def _key(text: str, decimal: Convention) -> str | None:
     """One spelling for each level of an outcome."""
     text = text.strip().casefold()
-    number = {"true": 1.0, "false": 0.0}.get(text, numerals.parse(text, decimal or "."))
+    number = {"true": 1.0, "false": 0.0}.get(text, numerals.parse(text, decimal.mark))
     return None if text in _MISSING else text if number is None else str(number)
 
 
@@ -109,36 +120,49 @@ def text_of(value: object) -> str:
     return f"{value:.0f}" if whole else unicodedata.normalize("NFC", " ".join(str(value).split()))
 
 
+def as_number(value: object) -> str:
+    """`text_of`, with one spelling for each number: 007, 7 and 7.0 are all 7."""
+    return re.sub(r"^0*(\d+?)(\.0*)?$", r"\1", text_of(value))
+
+
 def _spread(column: pd.Series, codes: np.ndarray, values: list[object]) -> pd.Series:
     return pd.Series(np.array([*values, None], dtype=float)[codes], column.index, name=column.name)
 
 
-def _numbers(column: pd.Series, texts: list[str], decimal: str | None) -> list[object]:
-    mark = numerals.decimal_mark(texts) or decimal
+def _numbers(column: pd.Series, texts: list[str], decimal: Convention) -> list[object]:
+    telling = numerals.decimal_mark(texts)
+    mark, doubtful = telling or decimal.mark, "" if telling else decimal.doubtful
     values: list[object] = []
     for text in texts:
-        value = numerals.parse(text, mark or ".")
+        value = numerals.parse(text, mark)
         if text.casefold() not in _MISSING:
             if value is None:
                 _refuse(column, text, f"does not use {mark!r} for decimals, as other cells do.")
-            if mark is None and value != numerals.parse(text, ","):
+            if doubtful and doubtful in text:
                 _refuse(column, text, "could be decimals or thousands. Say with --decimal . or ,")
         values.append(value)
     return values
 
 
 def _categories(
-    column: pd.Series, codes: np.ndarray, texts: list[str], keep_case: bool
+    column: pd.Series,
+    codes: np.ndarray,
+    texts: list[str],
+    keep_case: bool,
+    keep_order: bool = False,
 ) -> pd.Series:
     """Words that differ only in case are one level, under their commonest spelling."""
     frequency: dict[str, int] = defaultdict(int)
-    for text, count in zip(texts, np.bincount(codes + 1)[1:], strict=True):
+    for text, count in zip(
+        texts, np.bincount(codes + 1, minlength=len(texts) + 1)[1:], strict=True
+    ):
         frequency[text] += count
     level: dict[str, str | None] = {}
     for folded, spellings in _by_case(texts).items():
-        may_be_codes = (
-            len(folded) <= 2 and folded not in _SHORT_WORDS
-        )  # AA, Aa and aa are not alike
+        # AA, Aa and aa are three genotypes.
+        may_be_codes = len(folded) <= 2 and folded not in _SHORT_WORDS
+        if re.fullmatch(r"#[a-z/0]+[!?]", folded) and frequency[spellings[0]]:
+            _refuse(column, spellings[0], "is a spreadsheet's error. Mend it, or leave it blank.")
         if folded in _MISSING:
             level |= dict.fromkeys(spellings)
         elif not may_be_codes:
@@ -148,8 +172,11 @@ def _categories(
     labels = [level.get(text, text) for text in texts]
     others = set(filter(None, labels)) - {"NO"}
     if "NA" in texts and all(re.fullmatch("[A-Z]{2}", label) for label in others):
-        _refuse(column, "NA", "could be a code or a missing value. Rename it, or leave it blank.")
-    distinct = pd.Categorical([*labels, None])
+        if not keep_order:
+            _refuse(column, "NA", "could be a code or missing. Rename it, or leave it blank.")
+        labels[texts.index("NA")] = "NA"  # a Categorical has its own way to say missing
+    order = list(dict.fromkeys(filter(None, labels))) if keep_order else None
+    distinct = pd.Categorical([*labels, None], order)
     return pd.Series(distinct[codes], column.index, name=column.name)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from formulaic import Formula, ModelSpec
 
 from hetbias.analysis import columns, formula, grouping, matrix
 from hetbias.analysis.formula import Parsed
-from hetbias.analysis.reading import Request, Table, read
+from hetbias.analysis.reading import read
+from hetbias.analysis.request import Request, Table
 from hetbias.checks import InputError
 from hetbias.estimation.sample import Sample
 
@@ -26,7 +28,9 @@ class Dataset:
     sample: Sample
     levels: list[grouping.Level]
     event: str
-    offset_column: str | None
+    offset: Any
+    """As the user gave it."""
+    request: Request
     rows_read: int
     dropped: dict[str, int]
     """Rows by cause. A row with two causes is counted under both."""
@@ -39,12 +43,35 @@ class Dataset:
     def groups(self) -> list[np.ndarray]:
         return [level.codes for level in self.levels]
 
+    def terms_using(self, name: str) -> dict[Any, set[str]]:
+        """formulaic's terms that read a column, each with all the columns that it reads."""
+        reads = {t: {c for f in t.factors for c in formula.columns_of(f)} for t in self.spec.terms}
+        return {term: names for term, names in reads.items() if name in names}
+
+    @cached_property
+    def pooled(self) -> set[str]:
+        """Covariates in terms such as I(age - age.mean()), which would change with new rows."""
+        x, differs = self.sample.x, np.zeros(len(self.terms), dtype=bool)
+        if any(f.eval_method.value == "python" for t in self.spec.terms for f in t.factors):
+            for row in 0, len(x) // 2, len(x) - 1:
+                try:
+                    alone = matrix.evaluate(self.spec, self.frame.iloc[[row]])[0][0]
+                except InputError:
+                    return set(self.parsed.covariates)
+                differs |= ~np.isclose(alone, x[row])
+        return {
+            name
+            for name in self.parsed.covariates
+            if any(differs[self.spec.term_indices[term]].any() for term in self.terms_using(name))
+        }
+
     def categories(self, name: str) -> list[Any] | None:
         """A covariate's levels, with the reference first; None if it is a quantity."""
         column = self.frame[name]
         if column.dtype != "category" and name not in self.parsed.categorical:
             return None
-        named = " ".join(self.terms[i] for i in self.spec.variable_indices[name])
+        indices = (i for term in self.terms_using(name) for i in self.spec.term_indices[term])
+        named = " ".join(self.spec.column_names[i] for i in indices)
         levels = column.astype("category").cat.categories.tolist()
         return sorted(levels, key=lambda level: f"[T.{level}]" in named)
 
@@ -63,10 +90,8 @@ def prepare(
     parsed = formula.parse(text)
     extras = [extra for extra in (trials, offset) if isinstance(extra, str)]
     wanted = list(dict.fromkeys([*parsed.outcome_columns, *parsed.covariates, *names, *extras]))
-    labels = set(names) - set(parsed.covariates)
+    labels = (set(names) - set(parsed.covariates)) | parsed.categorical
     table = read(data, replace(options, names=wanted, labels=labels, everything=everything))
-    if table.frame.empty:
-        raise InputError("The data have a header and no rows.")
     if everything:
         parsed = formula.parse(text, [n for n in table.frame if n not in [*names, *extras]])
 
@@ -100,9 +125,8 @@ def prepare(
     for level in levels[::-1]:
         grouping.check_identified(level, events, totals)
     sample = Sample(x, events[:, None], totals, offsets)
-    offset_column = None if offset is None else str(shift.name)
     return Dataset(
-        text, parsed, spec, frame, sample, levels, event_label, offset_column, len(keep), dropped
+        text, parsed, spec, frame, sample, levels, event_label, offset, options, len(keep), dropped
     )
 
 
@@ -148,6 +172,7 @@ def _response(
     if event is not None:
         raise InputError("With trials the outcome is a count of events, so leave event out.")
     y = _quantity(name, cells, table, default=0)
+    y, n = y.round(6), n.round(6)  # a count may have been computed from a proportion
     wrong = (y < 0) | (y > n) | (y % 1 > 0) | (n % 1 > 0)
     if wrong.any():
         i = int(wrong.argmax())
@@ -171,7 +196,9 @@ def _quantity(role: str, source: Any, table: Table, default: float) -> pd.Series
     elif np.ndim(source) == 0:
         column = pd.Series(default if source is None else source, index, name=role)
     elif np.shape(source) != (len(index),):
-        raise InputError(f"{role} has {len(source):,} values for {len(index):,} rows.")
+        raise InputError(
+            f"{role} needs one value for each of {len(index):,} rows, not shape {np.shape(source)}."
+        )
     elif isinstance(source, pd.Series) and index.is_unique and source.index.isin(index).all():
         column = source.reindex(index).rename(role)
     else:

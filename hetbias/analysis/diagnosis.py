@@ -24,6 +24,18 @@ def check_rank(data: Dataset) -> None:
         raise InputError(f"{data.terms[j]} {problem}, so it cannot be estimated. Leave it out.")
 
 
+def check_groups_remain(data: Dataset) -> None:
+    """Refuse terms that give each group its own intercept, and so leave none to vary."""
+    x = data.sample.x
+    for level in (level for level in data.levels if len(level.ids) <= len(data.terms)):
+        first = np.unique(level.codes, return_index=True)[1]
+        if (x == x[first][level.codes]).all(axis=0).sum() >= len(level.ids):
+            raise InputError(
+                f"The formula's terms already tell all {len(level.ids)} values of {level.name} "
+                "apart, so its σ is not identified. Leave out a term, or that group."
+            )
+
+
 def separation(data: Dataset, logistic: Fit) -> InputError:
     """The error for a logistic fit that ran off to infinity."""
     sample, advice = data.sample, "so no finite odds ratio exists"

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from hetbias import checks
 from hetbias.analysis import diagnosis
 from hetbias.analysis.dataset import prepare
-from hetbias.analysis.reading import Request
+from hetbias.analysis.request import Request
 from hetbias.analysis.result import FitResult
 from hetbias.estimation.models import fit_logistic, fit_mixed
 
@@ -64,6 +64,7 @@ def fit(
     if robust and not dataset.levels:
         raise checks.InputError("Cluster-robust errors need groups to say what the clusters are.")
     diagnosis.check_rank(dataset)
+    diagnosis.check_groups_remain(dataset)
     logistic = fit_logistic(dataset.sample)
     if not logistic.converged[0]:
         raise diagnosis.separation(dataset, logistic)

@@ -4,14 +4,15 @@ import ast
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from formulaic import Formula
 from formulaic.errors import FormulaicError
-from formulaic.transforms import TRANSFORMS
 
 from hetbias.checks import InputError
 
+_MODULES = {"np", "contr", "int", "float", "str"}
 _QUOTED = re.compile(r"`([^`]*)`")
 _RANDOM = re.compile(r"\+?\s*\(([^()|]*)\|\|?([^()|]*)\)")
 _REST = re.compile(r"(?<![^\s~+(-])\.(?![^\s+)*:^-])")
@@ -34,7 +35,9 @@ def uses_every_column(text: str) -> bool:
 
 def parse(text: str, rest: Iterable[str] = ()) -> Parsed:
     """`rest` is the columns that a lone dot stands for."""
-    if not isinstance(text, str) or _QUOTED.sub("", text).count("~") != 1:
+    if not isinstance(text, str):
+        raise InputError(f"The formula comes first and must be text, not {type(text).__name__}.")
+    if _outside_brackets(text).count("~") != 1:
         raise InputError(f'The formula must look like "y ~ x + age", not {text!r}.')
     _refuse_r_syntax(text)
     context = {"__formulaic_variables_available__": list(rest)}
@@ -42,19 +45,27 @@ def parse(text: str, rest: Iterable[str] = ()) -> Parsed:
         formula = Formula.from_spec(text, context=context)
         outcome = [factor for term in formula.lhs for factor in term.factors]
         factors = [factor for term in formula.rhs for factor in term.factors]
-        if len(outcome) != 1:
+        if len(outcome) != 1 or not columns_of(outcome[0]):
             raise InputError(f"The formula {text!r} needs one outcome to the left of the ~.")
         covariates = list(dict.fromkeys(name for f in factors for name in columns_of(f)))
         outcome_columns = columns_of(outcome[0])
-    except (FormulaicError, SyntaxError, AttributeError) as error:
+    except InputError:
+        raise
+    except (FormulaicError, SyntaxError, AttributeError, ValueError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(
             f"Cannot read the formula {text!r}: {cause} Put a name with spaces in `backticks`."
         ) from None
     if not factors:
         raise InputError(f"The formula {text!r} has no terms. Use y ~ 1 for an intercept alone.")
-    wrapped = (re.match(r"C\(\s*(?:Q\(['\"])?`?([^`,()'\"]+)", factor.expr) for factor in factors)
-    categorical = {match[1].strip() for match in wrapped if match}
+    for factor in factors:
+        if factor.eval_method.value == "python" and not columns_of(factor):
+            raise InputError(f"{factor.expr} reads no column. Rename any that has a Python name.")
+    calls = [call for factor in factors for call in _calls(factor)]
+    for name in {ast.unparse(call.func) for call in calls}.union(["Intercept"]) & set(covariates):
+        raise InputError(f"{name} has its own meaning in this formula. Rename that column.")
+    wrapped = [call.args[0] for call in calls if ast.unparse(call.func) == "C" and call.args]
+    categorical = set(filter(None, map(_column_name, wrapped)))
     return Parsed(outcome[0], formula.rhs, outcome_columns, covariates, categorical)
 
 
@@ -62,14 +73,38 @@ def columns_of(factor: Any) -> list[str]:
     """The columns that a factor reads. formulaic's own list misses those inside poly() or bs()."""
     if factor.eval_method.value != "python":
         return [factor.expr] if factor.eval_method.value == "lookup" else []
-    tree = ast.parse(_QUOTED.sub(lambda name: f"Q({name[1]!r})", factor.expr))
-    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
-    names = [ast.literal_eval(call.args[0]) for call in calls if ast.unparse(call.func) == "Q"]
-    functions = [call.func for call in calls]
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Name) and node not in functions and node.id not in TRANSFORMS:
-            names.append(node.id)
-    return names
+    tree, not_columns = _tree(factor.expr), []
+    for call in _calls(factor):
+        not_columns.append(call.func)
+        if ast.unparse(call.func) == "C":  # the rest names a coding, such as Sum
+            not_columns += [*call.args[1:], *(keyword.value for keyword in call.keywords)]
+    names = (_column_name(node) for node in ast.walk(tree) if node not in not_columns)
+    return [name for name in names if name and name not in _MODULES]
+
+
+@lru_cache(maxsize=1_000)
+def _tree(expression: str) -> ast.AST:
+    return ast.parse(_QUOTED.sub(lambda name: f"Q({name[1]!r})", expression))
+
+
+def _calls(factor: Any) -> list[ast.Call]:
+    if factor.eval_method.value != "python":
+        return []
+    return [node for node in ast.walk(_tree(factor.expr)) if isinstance(node, ast.Call)]
+
+
+def _column_name(node: ast.AST) -> str | None:
+    if isinstance(node, ast.Call) and ast.unparse(node.func) == "Q":
+        return str(ast.literal_eval(node.args[0]))
+    return node.id if isinstance(node, ast.Name) else None
+
+
+def _outside_brackets(text: str) -> str:
+    """The formula with each bracketed part reduced to a dash, and each quoted name to a word."""
+    text, removed = _QUOTED.sub("name", text), 1
+    while removed:
+        text, removed = re.subn(r"\([^()]*\)|\{[^{}]*\}", "-", text)
+    return text
 
 
 def _refuse_r_syntax(text: str) -> None:
@@ -87,6 +122,10 @@ def _refuse_r_syntax(text: str) -> None:
             "Name the groups apart from the formula, outermost first: "
             f'hb.fit("{fixed}", data, groups={groups}), or hetbias fit FILE "{fixed}" {flags}'
         )
+    if "|" in _outside_brackets(text):
+        raise InputError("A formula cannot hold |. Name the groups with groups= (or --group).")
+    if power := re.search(r"(\w+)\s*(?:\*\*|\^)\s*(\d)", _outside_brackets(text)):
+        raise InputError(f"In a formula, a power needs I(): write I({power[1]}**{power[2]}).")
     if "cbind(" in text:
         raise InputError('Write "events ~ x" and give the totals with trials= (or --trials).')
     if re.search(r"\boffset\(", text):

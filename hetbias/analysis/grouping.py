@@ -1,13 +1,11 @@
 """Nested groups: numbering them, and refusing those that cannot identify a σ."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hetbias.analysis.columns import text_of
+from hetbias.analysis.columns import as_number, text_of
 from hetbias.arrays import FloatArray, IntArray
 from hetbias.checks import InputError
 
@@ -25,11 +23,16 @@ class Level:
     def find(self, ids: list[pd.Series]) -> IntArray:
         """The group of each row, given its ids from the outermost in; −1 if it is new."""
 
-        def as_text(columns: Iterable[Any]) -> pd.MultiIndex:
-            return pd.MultiIndex.from_arrays([list(map(text_of, column)) for column in columns])
-
-        known = as_text(self.ids.get_level_values(i) for i in range(len(ids)))
-        return np.asarray(known.get_indexer(as_text(ids)))
+        known, wanted = [], []
+        for depth, column in enumerate(ids):
+            # pandas may have read as the number 7 an id that the fit kept as the text 007.
+            spell = as_number if pd.api.types.is_numeric_dtype(column) else text_of
+            known.append(list(map(spell, self.ids.get_level_values(depth))))
+            wanted.append(list(map(spell, column)))
+        index = pd.MultiIndex.from_arrays(known)
+        if not index.is_unique:
+            raise InputError(f"As numbers, some {self.name} ids are equal. Give them as text.")
+        return np.asarray(index.get_indexer(pd.MultiIndex.from_arrays(wanted)))
 
 
 def levels(frame: pd.DataFrame, names: list[str]) -> list[Level]:
@@ -39,9 +42,15 @@ def levels(frame: pd.DataFrame, names: list[str]) -> list[Level]:
         return [Level(level.name, level.codes, level.ids.rename(level.name)) for level in found]
     outer, inner = found
     codes, pairs = pd.factorize(outer.codes * len(inner.ids) + inner.codes)
-    if len(pairs) == len(outer.ids) > len(inner.ids):
+    # A few mistyped ids must not hide the wrong order. Ids that restart at 1 are not that.
+    nearly = len(pairs) <= 1.02 * len(outer.ids) and np.bincount(inner.codes).max() < 0.9 * len(
+        codes
+    )
+    if len(outer.ids) > len(inner.ids) > 1 and (nearly or len(pairs) == len(outer.ids)):
+        strays = len(pairs) - len(outer.ids)
         raise InputError(
-            f"Every {outer.name} lies within one {inner.name}, so the groups are inner first. "
+            f"Every {outer.name}{f' but {strays}' if strays else ''} lies within one {inner.name}, "
+            "so the groups are inner first. "
             f"Give the outermost first: groups={names[::-1]}."
         )
     if len(pairs) == len(outer.ids):

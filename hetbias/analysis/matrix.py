@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from formulaic import Formula, ModelSpec
-from formulaic.errors import FormulaicError
+from formulaic.errors import DataMismatchWarning, FormulaicError
 
 from hetbias.analysis.formula import Parsed, columns_of
 from hetbias.arrays import FloatArray
@@ -46,10 +46,17 @@ def evaluate(recipe: Formula | ModelSpec, frame: pd.DataFrame) -> tuple[FloatArr
     try:
         with np.errstate(all="ignore"), warnings.catch_warnings():
             warnings.simplefilter("ignore")
+            # formulaic would count a level that it does not know as the reference.
+            warnings.simplefilter("error", DataMismatchWarning)
             matrix = recipe.get_model_matrix(frame.reset_index(drop=True), context={}, **options)
         return np.asarray(matrix, dtype=float), matrix.model_spec
+    except DataMismatchWarning as error:
+        raise InputError(f"A row has a level that the model lacks. {error}") from None
     except (FormulaicError, ValueError, TypeError) as error:
-        raise InputError(f"Cannot evaluate the formula: {str(error).splitlines()[0]}") from None
+        raise InputError(
+            f"Cannot evaluate the formula: {str(error).splitlines()[0]} Formulas take Python's "
+            "forms, such as C(site), np.sqrt(dose) and I(age**2)."
+        ) from None
 
 
 def _check_size(rows: int, terms: int, widest: object) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -14,6 +15,21 @@ _FORMS = {
     )
     for mark, other in (".,", ",.")
 }
+
+
+@dataclass(frozen=True)
+class Convention:
+    mark: str
+    """The decimal mark."""
+    doubtful: str = ""
+    """Marks that could mean decimals or thousands here, as in 1,500, with nothing to say which."""
+
+
+def convention(mark: str | None, separator: str = "") -> Convention:
+    """The known decimal mark, or else the one that usually goes with the file's separator."""
+    if mark or separator == ",":
+        return Convention(mark or ".")
+    return Convention(",", doubtful=".") if separator == ";" else Convention(".", doubtful=",")
 
 
 def parse(cell: str, mark: str) -> float | None:

@@ -1,6 +1,7 @@
 """Risks that a fitted model implies, for new rows and for whole populations."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,10 @@ import pandas as pd
 
 from hetbias.analysis import columns, matrix
 from hetbias.analysis.dataset import Dataset
-from hetbias.analysis.formula import columns_of
-from hetbias.analysis.reading import Request, read
+from hetbias.analysis.reading import read
 from hetbias.arrays import FloatArray, expit, logit
 from hetbias.checks import InputError
+from hetbias.estimation.models import Fit
 from hetbias.theory.marginal import marginal_log_odds, marginal_slope
 
 _GRID_STEP = 0.01
@@ -19,9 +20,17 @@ _GRID_STEP = 0.01
 
 def new_rows(data: Dataset, new: object, groups: list[str]) -> pd.DataFrame:
     """The model's columns of `new`, with categories spelled as they were in the fit."""
-    extras = [data.offset_column] if data.offset_column else []
+    for name in sorted(data.pooled):
+        raise InputError(
+            f"A term in {name} depends on all the rows at once, so it would mean something else in "
+            "new ones. Use center() or scale(), or make it a column, and fit again."
+        )
+    if not isinstance(data.offset, str) and np.ndim(data.offset):
+        raise InputError("To predict new rows, fit with the offset as a column's name.")
+    extras = [data.offset] if isinstance(data.offset, str) else []
     names = list(dict.fromkeys([*data.parsed.covariates, *groups, *extras]))
-    table = read(new, Request(names, labels=groups))
+    labels = [*groups, *filter(data.categories, data.parsed.covariates)]
+    table = read(new, replace(data.request, names=names, labels=labels, sheet=None))
     frame = table.frame.copy()
     for name in [*data.parsed.covariates, *extras]:
         levels = data.categories(name) if name in data.frame else None
@@ -38,7 +47,9 @@ def log_odds(data: Dataset, frame: pd.DataFrame, beta: FloatArray) -> FloatArray
     result = np.full(len(frame), np.nan)
     if complete.any():
         result[complete] = matrix.evaluate(data.spec, frame[complete])[0] @ beta
-    return result
+    return result + (
+        frame[data.offset].to_numpy() if isinstance(data.offset, str) else data.offset or 0
+    )
 
 
 def average_risk(fixed: FloatArray, variance: float) -> FloatArray:
@@ -48,17 +59,16 @@ def average_risk(fixed: FloatArray, variance: float) -> FloatArray:
     return risk
 
 
-def marginal_effects(
-    data: Dataset, estimate: FloatArray, covariance: FloatArray, z: float
-) -> pd.DataFrame:
+def marginal_effects(data: Dataset, fit: Fit, covariance: FloatArray, z: float) -> pd.DataFrame:
     """For each covariate, the population with one value for everyone against another.
 
     Risks are averaged over the random effects and the other covariates as observed. Intervals
-    are by the delta method, on the log scale for the ratios.
+    are by the delta method, on the log scale for the ratios, from the `covariance` of the
+    working parameters.
     """
     rows = []
-    for name in data.parsed.covariates:
-        risk_at = _standardiser(data, name, estimate)
+    for name in (name for name in data.parsed.covariates if name not in data.pooled):
+        risk_at = _standardiser(data, name, fit.estimate[:, 0])
         for contrast, (risk0, slope0), (risk1, slope1) in _contrasts(data, name, risk_at):
             measures = {
                 "odds_ratio": (
@@ -70,7 +80,8 @@ def marginal_effects(
             }
             row = {"variable": name, "contrast": contrast, "risk0": risk0, "risk1": risk1}
             for measure, (value, slope) in measures.items():
-                limits = value + z * np.sqrt(slope @ covariance @ slope) * np.array([0, -1, 1])
+                se = np.sqrt((slope @ fit.basis) @ covariance @ (slope @ fit.basis))
+                limits = value + z * se * np.array([0, -1, 1])
                 limits = limits if measure == "risk_difference" else np.exp(limits.clip(max=700))
                 row |= dict(
                     zip([measure, f"{measure}_lower", f"{measure}_upper"], limits, strict=True)
@@ -88,7 +99,7 @@ def _contrasts(data: Dataset, name: str, risk_at: Callable[[Any], Any]) -> Itera
         return
     try:
         raised = risk_at(observed + 1)
-    except InputError:  # a spline cannot go past its data, so it has no such contrast
+    except InputError:  # a spline, or a band such as C(age // 10), cannot go past its data
         return
     if 0 < raised[0] < 1:
         yield "+1", risk_at(observed), raised
@@ -101,11 +112,10 @@ def _standardiser(
     sample, terms = data.sample, len(data.terms)
     beta, sigmas = estimate[:terms], estimate[terms:]
     variance, weight = float(sigmas @ sigmas), sample.trials / sample.trials.sum()
-    uses = {t: {c for f in t.factors for c in columns_of(f)} for t in data.spec.terms}
-    involved = [term for term in uses if name in uses[term]]
-    spec = data.spec.subset(involved)
+    involved = data.terms_using(name)
+    spec = data.spec.subset(list(involved))
     changed = [data.terms.index(column) for column in spec.column_names]
-    alone = all(uses[term] == {name} for term in involved)
+    alone = all(names == {name} for names in involved.values())
     rest = sample.x @ beta + sample.offset - sample.x[:, changed] @ beta[changed]
 
     def risk_at(value: Any) -> tuple[float, FloatArray]:
@@ -147,12 +157,14 @@ def _tabulated(
 
 def _as_fitted(column: pd.Series, levels: list[Any]) -> pd.Series:
     def key(level: Any) -> str:
-        return (f"{level:g}" if isinstance(level, float | int) else str(level)).casefold()
+        return columns.as_number(level).casefold()
 
     known = {key(level): level for level in levels}
     spelled = {}
     for value in column.dropna().unique():
         if value not in levels and key(value) not in known:
-            raise InputError(f"{column.name} has a level that was not in the fit: {value!r}.")
+            raise InputError(
+                f"{column.name} has a level that was not in the fit: {columns.text_of(value)!r}."
+            )
         spelled[value] = levels[levels.index(value)] if value in levels else known[key(value)]
     return pd.Series(pd.Categorical([spelled.get(v) for v in column], levels), column.index)

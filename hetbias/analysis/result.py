@@ -41,17 +41,16 @@ class FitResult:
     def __init__(self, data: Dataset, fit: Fit, logistic: Fit, robust: bool) -> None:
         self.data, self._fit, self._logistic = data, fit, logistic
         self.cov_type = "cluster" if robust else "nonrobust"
-        self._estimate, self._covariance = fit.estimate[:, 0], fit.covariance[0]
+        self._estimate, self._working = fit.estimate[:, 0], fit.working_covariance[0]
         self._terms = terms = len(data.terms)
-        se = np.sqrt(self._covariance.diagonal())
-        if robust:
-            self._covariance = (
-                sandwich(self._covariance, self._groups.scores)
-                if fit.levels
-                else robust_logistic_covariance(fit, data.groups[0])[0]
-            )
-            # At σ = 0 every group's score for σ is zero, and the sandwich says nothing.
-            se = np.where(self._estimate == 0, se, np.sqrt(self._covariance.diagonal()))
+        if robust and fit.levels:
+            self._working = sandwich(self._working, self._groups.scores)
+        elif robust:
+            self._working = robust_logistic_covariance(fit, data.groups[0])[0]
+        self._covariance = fit.reported(self._working)
+        # At σ = 0 every group's score for σ is zero, and the sandwich says nothing.
+        variances = self._covariance.diagonal(), fit.covariance[0].diagonal()
+        se = np.sqrt(np.where(self._estimate != 0, *variances).clip(0))
         self.params = pd.Series(self._estimate[:terms], data.terms)
         self.bse = pd.Series(se[:terms], data.terms)
         self.tvalues = self.params / self.bse
@@ -79,11 +78,11 @@ class FitResult:
 
     def t_test(self, hypothesis: Any) -> Any:
         """statsmodels' test of each linear combination, such as ``"x - age = 0"``."""
-        return self._statsmodels.t_test(hypothesis)
+        return self._test(hypothesis, joint=False)
 
     def wald_test(self, hypothesis: Any) -> Any:
         """statsmodels' joint test, such as ``"x = 0, age = 0"``."""
-        return self._statsmodels.wald_test(hypothesis, scalar=True)
+        return self._test(hypothesis, joint=True)
 
     def heterogeneity(self, alpha: float = 0.05) -> pd.DataFrame:
         """A row a level: σ with its profile limits, the ICC, the median odds ratio, and a test.
@@ -125,7 +124,7 @@ class FitResult:
         raised by 1. Risks are averaged over the random effects and the other covariates.
         """
         z = _quantile(alpha)
-        return prediction.marginal_effects(self.data, self._estimate, self._covariance, z)
+        return prediction.marginal_effects(self.data, self._fit, self._working, z)
 
     def predict(
         self, new: Any = None, marginal: bool = False, group_effects: bool = False
@@ -144,7 +143,6 @@ class FitResult:
         else:
             frame = prediction.new_rows(data, new, names)
             index, fixed = frame.index, prediction.log_odds(data, frame, beta)
-            fixed += frame[data.offset_column].to_numpy() if data.offset_column else 0
         for depth, level in enumerate(data.levels[: len(names)], start=1):
             effects = np.append(self.group_effects(level.name).effect, 0)  # 0 for a new group
             if new is None:
@@ -203,16 +201,10 @@ class FitResult:
         others = self.data.groups[::-1]
         return np.concatenate([fit_mixed(self._logistic, [other]).loglik for other in others])
 
-    @cached_property
-    def _statsmodels(self) -> Any:
-        from statsmodels.base.model import LikelihoodModel, LikelihoodModelResults
+    def _test(self, hypothesis: Any, joint: bool) -> Any:
+        from hetbias.analysis.hypotheses import linear_test  # statsmodels is slow to import
 
-        model = LikelihoodModel(np.zeros(self._terms), self.cov_params())
-        results = LikelihoodModelResults(
-            model, self.params.to_numpy(), self.cov_params().to_numpy()
-        )
-        results.df_resid = self.nobs - self._terms
-        return results
+        return linear_test(hypothesis, self.data.terms, self._fit, self._working, joint)
 
 
 def _quantile(alpha: float) -> float:

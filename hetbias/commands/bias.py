@@ -18,7 +18,7 @@ from hetbias.wording import columns, plain
 def _amounts(name: str, meaning: str) -> Any:
     def numbers(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:
         parts = [part for text in given for part in text.replace(",", " ").strip("[]").split()]
-        return [click.FLOAT(part, option, context) for part in parts] or None
+        return [click.FLOAT(part, option, context) for part in parts] if given else None
 
     return click.option(name, multiple=True, callback=numbers, metavar="X[,X...]", help=meaning)
 

@@ -27,10 +27,10 @@ def sandwich(covariance: FloatArray, scores: FloatArray) -> FloatArray:
 
 
 def robust_logistic_covariance(fit: Fit, cluster: IntArray) -> FloatArray:
-    """The cluster-robust covariance of a logistic fit, (data sets, terms, terms)."""
+    """The cluster-robust form of a logistic fit's `working_covariance`."""
     cells = fit.sample.collapse(cluster)
     risk = expit(fit.optimum.theta.T @ cells.x.T + cells.offset)
     residual = cells.events.T - cells.trials * risk
     scores = np.zeros((len(residual), len(fit.basis), cluster.max() + 1))
     add_by(scores, cells.unit, residual[:, None] * cells.x.T)
-    return sandwich(fit.covariance, np.linalg.inv(fit.basis).T @ scores)
+    return sandwich(fit.working_covariance, scores)

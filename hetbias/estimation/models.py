@@ -64,12 +64,19 @@ class Fit:
         return np.where(self.converged, self.optimum.loglik, np.nan)
 
     @cached_property
-    def covariance(self) -> FloatArray:
+    def working_covariance(self) -> FloatArray:
         """The inverse of the observed information, (data sets, parameters, parameters)."""
         covariance = np.full(self.optimum.hessian.T.shape, np.nan)
-        inverse = np.linalg.inv(-self.optimum.hessian.T[self.converged])
-        covariance[self.converged] = self.basis @ inverse @ self.basis.T
+        covariance[self.converged] = np.linalg.inv(-self.optimum.hessian.T[self.converged])
         return covariance
+
+    @property
+    def covariance(self) -> FloatArray:
+        return self.reported(self.working_covariance)
+
+    def reported(self, working_covariance: FloatArray) -> FloatArray:
+        """A covariance of the working parameters, as one of the reported ones."""
+        return self.basis @ working_covariance @ self.basis.T
 
 
 def fit_logistic(sample: Sample) -> Fit:
@@ -136,7 +143,7 @@ def describe_groups(fit: Fit, groups: list[IntArray]) -> GroupReport:
     report = GroupReport([np.zeros((2, n)) for n in sizes], np.zeros((len(fit.basis), sizes[0])))
     model = _likelihood(fit.sample, groups, merge=False)
     model.evaluate(fit.optimum.theta, fit.converged, EXACT, report)
-    return GroupReport(report.moments, np.linalg.inv(fit.basis).T @ report.scores)
+    return report
 
 
 def _likelihood(sample: Sample, groups: list[IntArray], merge: bool) -> OneLevel | Nested:

@@ -20,7 +20,7 @@ def profile_limit(fit: Fit, parameter: int, z: float) -> float:
     side, target = np.sign(z), abs(z)
     is_sigma = parameter >= len(fit.basis) - fit.levels
     along = fit.basis[parameter]  # the parameter is `along` · θ in working coordinates
-    working = np.linalg.inv(-fit.optimum.hessian[..., 0])
+    working = fit.working_covariance[0]
     se = np.sqrt(along @ working @ along)
     tolerance = 0.03 * min(np.sqrt(working.diagonal().min()), 0.3)
     found, centre = fit.optimum, float(along @ fit.optimum.theta[:, 0])

@@ -51,8 +51,9 @@ class Model:
         elif "cluster" in self.groups and alone and (len(self.groups) == 2 or design.repeats == 1):
             problem = "at least 2 individuals in a cluster"
         if problem:
+            lost = "σ is not identified" if self.groups else "it has no standard errors"
             raise checks.InputError(
-                f"The {self.name} model needs {problem}, or σ is not identified. "
+                f"The {self.name} model needs {problem}, or {lost}. "
                 "Change the design, or leave it out of models."
             )
 
@@ -90,9 +91,10 @@ def fit_block(design: Design, models: list[Model], seed: int, block: int) -> dic
             if model.correction == "firth"
             else fit(model.groups, model.hermite)
         )
-        robust = model.correction == "robust"
-        covariance = robust_logistic_covariance(full, layout.cluster) if robust else full.covariance
-        se = np.sqrt(np.einsum("rii->ir", covariance))
+        covariance = full.covariance
+        if model.correction == "robust":
+            covariance = full.reported(robust_logistic_covariance(full, layout.cluster))
+        se = np.sqrt(np.maximum(np.einsum("rii->ir", covariance), 0))
         p_value = 2 * normal_tail(np.abs(full.estimate) / np.maximum(se, 1e-300))
         for row, name in enumerate(model.groups, start=2):
             others = tuple(group for group in model.groups if group != name)

@@ -42,7 +42,12 @@ class Store:
                 raise InputError(
                     f"{self.folder} has blocks but no study.json. Choose a new folder."
                 )
-            (self.folder / "blocks").mkdir(parents=True, exist_ok=True)
+            try:
+                (self.folder / "blocks").mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise InputError(
+                    f"Cannot save a study in {self.folder}: {error.strerror}."
+                ) from None
             self._write_manifest(study, reps=0)
         stored = _description(self.study(reps=0))
         changed = [name for name, value in _description(study).items() if stored[name] != value]
