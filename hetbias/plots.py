@@ -107,7 +107,7 @@ def plot_zip(study: "Study", term: str = "beta") -> Figure:
     )
     for axes, case in zip(panels.flat, cases.itertuples(), strict=True):
         estimate, se = study.estimates(case.design, case.model, term)
-        distance = np.abs(estimate - case.true) / se
+        distance = np.abs(estimate - case.true) / np.where(np.isfinite(se), se, np.nan)
         ranked = np.argsort(distance)[: np.isfinite(distance).sum()]
         rank = _even_sample(len(ranked), _ZIPPED_INTERVALS)
         drawn, centile = ranked[rank], 100 * (rank + 0.5) / max(len(ranked), 1)

@@ -245,3 +245,15 @@ def test_a_joint_test_does_not_depend_on_the_covariates_scale(visits):
     assert found.pvalue == approx(expected.pvalue, rel=1e-3)
     with pytest.raises(hb.InputError, match="The terms are: Intercept, year"):
         raw.t_test("yaer = 0")
+
+
+@pytest.mark.parametrize("counts", [[1, 2, 1], [25, 50, 25], [81, 18, 1], [4900, 4200, 900]])
+def test_groups_that_vary_exactly_as_chance_would_are_a_boundary_fit(counts):
+    events = np.repeat([0, 1, 2], counts)
+    r = hb.fit("y ~ 1", {"y": events, "g": np.arange(len(events))}, "g", trials=2)
+    risk = events.mean() / 2
+    assert (r.boundary, r.sigma.g) == (True, 0)
+    assert r.params.Intercept == approx(np.log(risk / (1 - risk)), abs=1e-6)
+    assert r.bse.Intercept == approx((2 * len(events) * risk * (1 - risk)) ** -0.5, rel=1e-4)
+    assert 0 < r.heterogeneity().upper.g < np.inf
+    assert "boundary" in str(r.summary())

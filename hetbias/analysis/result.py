@@ -48,9 +48,7 @@ class FitResult:
         elif robust:
             self._working = robust_logistic_covariance(fit, data.groups[0])[0]
         self._covariance = fit.reported(self._working)
-        # At σ = 0 every group's score for σ is zero, and the sandwich says nothing.
-        variances = self._covariance.diagonal(), fit.covariance[0].diagonal()
-        se = np.sqrt(np.where(self._estimate != 0, *variances).clip(0))
+        se = fit.standard_errors(self._working[None])[:, 0]
         self.params = pd.Series(self._estimate[:terms], data.terms)
         self.bse = pd.Series(se[:terms], data.terms)
         self.tvalues = self.params / self.bse

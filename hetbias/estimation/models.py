@@ -50,14 +50,12 @@ class Fit:
 
     @cached_property
     def estimate(self) -> FloatArray:
-        estimate = self.basis @ self.optimum.theta
-        sigmas = estimate[len(estimate) - self.levels :]
-        sigmas[sigmas < _ZERO_SIGMA] = 0
+        estimate = np.where(self._at_zero, 0, self.basis @ self.optimum.theta)
         return np.where(self.converged, estimate, np.nan)
 
     @property
     def boundary(self) -> BoolArray:
-        return np.any(self.estimate[len(self.estimate) - self.levels :] == 0, axis=0)
+        return self.converged & self._at_zero.any(axis=0)
 
     @property
     def loglik(self) -> FloatArray:
@@ -66,8 +64,12 @@ class Fit:
     @cached_property
     def working_covariance(self) -> FloatArray:
         """The inverse of the observed information, (data sets, parameters, parameters)."""
-        covariance = np.full(self.optimum.hessian.T.shape, np.nan)
-        covariance[self.converged] = np.linalg.inv(-self.optimum.hessian.T[self.converged])
+        # The likelihood is even in each σ, so one at zero is independent of all the rest.
+        zero, diagonal = self._at_zero, np.eye(len(self.basis))[..., None]
+        alone = diagonal * self._curvature.clip(_FLAT)
+        information = np.where(zero | zero[:, None], alone, -self.optimum.hessian).T
+        covariance = np.full(information.shape, np.nan)
+        covariance[self.converged] = np.linalg.inv(information[self.converged])
         return covariance
 
     @property
@@ -77,6 +79,28 @@ class Fit:
     def reported(self, working_covariance: FloatArray) -> FloatArray:
         """A covariance of the working parameters, as one of the reported ones."""
         return self.basis @ working_covariance @ self.basis.T
+
+    def standard_errors(self, working_covariance: FloatArray) -> FloatArray:
+        """(parameters, data sets), from this fit's own covariance or a robust one.
+
+        At σ = 0 every score for σ is zero, so only the curvature can give its standard error. That
+        is infinite if groups vary exactly as much as chance, which counts can do.
+        """
+        se = np.sqrt(np.einsum("rii->ir", self.reported(working_covariance)).clip(0))
+        at_zero = np.where(self._curvature > _FLAT, self._curvature.clip(_FLAT) ** -0.5, np.inf)
+        return np.where(self._at_zero & self.converged, at_zero, se)
+
+    @property
+    def _curvature(self) -> FloatArray:
+        return -np.einsum("iir->ir", self.optimum.hessian)
+
+    @cached_property
+    def _at_zero(self) -> BoolArray:
+        """Which parameters are a σ that is zero, or gains no likelihood over zero."""
+        theta = self.optimum.theta
+        is_sigma = np.arange(len(theta))[:, None] >= len(theta) - self.levels
+        no_gain = self._curvature * theta**2 < -1e-11 * self.optimum.loglik
+        return is_sigma & ((theta < _ZERO_SIGMA) | no_gain)
 
 
 def fit_logistic(sample: Sample) -> Fit:
@@ -131,9 +155,8 @@ def fit_mixed(logistic: Fit, groups: list[IntArray], hermite: Hermite | None = N
         beaten = optimum.converged & (optimum.loglik < logistic.optimum.loglik - 1e-4)
         optimum = _better(optimum, climb(np.zeros_like(sigmas), beaten))
     # Where the likelihood levels off towards σ = ∞, quadrature error can fake a very flat peak.
-    peaked = _least_information(optimum) > _FLAT * np.minimum(
-        _least_information(logistic.optimum), 1
-    )
+    floor = _FLAT * np.minimum(_least_information(logistic.optimum), 1)
+    peaked = (_least_information(optimum) > floor) | (optimum.theta[-levels:].max(axis=0) < 2)
     return Fit(logistic.sample, replace(optimum, converged=optimum.converged & peaked), exact)
 
 

@@ -43,7 +43,6 @@ def execute(
         "LOKY_MAX_CPU_COUNT": cores,
         "OMP_NUM_THREADS": "1",
         "OPENBLAS_NUM_THREADS": "1",
-        "TQDM_DISABLE": "1",
     }
     if scheduler:
         environment["HETBIAS_SCHEDULER"] = scheduler
@@ -81,7 +80,8 @@ def _run(
                 None,
                 parameters=page.parameters,
                 kernel_name="python3",
-                progress_bar=progress and sys.stderr.isatty(),
+                progress_bar=False,
+                stderr_file=sys.stderr if progress else None,  # the simulations' own bars
                 km=manager,
             )
         except papermill.PapermillExecutionError as error:

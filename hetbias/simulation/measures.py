@@ -13,10 +13,11 @@ def performance(results: FloatArray, true: float) -> dict[str, float]:
     estimate, se, p_value, _ = results[:, ~failed]
     error = estimate - true
     missed = np.abs(error) > Z_95 * se
-    sd, ratio = _spread(estimate, se)
+    finite = np.isfinite(se)  # a σ of zero can have no curvature; its interval covers everything
+    sd, ratio = _spread(estimate[finite], se[finite])
     measures = {
         "estimate": _mean(estimate),
-        "se": _mean(se),
+        "se": _mean(se[finite]),
         "reject": _share(missed),
         "ratio": ratio,
         "bias": _mean(error),

@@ -91,10 +91,10 @@ def fit_block(design: Design, models: list[Model], seed: int, block: int) -> dic
             if model.correction == "firth"
             else fit(model.groups, model.hermite)
         )
-        covariance = full.covariance
+        covariance = full.working_covariance
         if model.correction == "robust":
-            covariance = full.reported(robust_logistic_covariance(full, layout.cluster))
-        se = np.sqrt(np.maximum(np.einsum("rii->ir", covariance), 0))
+            covariance = robust_logistic_covariance(full, layout.cluster)
+        se = full.standard_errors(covariance)
         p_value = 2 * normal_tail(np.abs(full.estimate) / np.maximum(se, 1e-300))
         for row, name in enumerate(model.groups, start=2):
             others = tuple(group for group in model.groups if group != name)
