@@ -122,6 +122,7 @@ def test_every_parameter_is_explained_and_checked(notebook):
         ("(1, 2)", [1, 2]),
         ("10,000", 10_000),
         ("10_000", 10_000),
+        ("1e4", 10_000),
         ("None", None),
         ("no", "no"),
     ],

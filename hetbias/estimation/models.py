@@ -131,7 +131,9 @@ def fit_mixed(logistic: Fit, groups: list[IntArray], hermite: Hermite | None = N
         assert isinstance(model, OneLevel)
         evaluate = partial(model.evaluate, rule=hermite)
         start, wanted = with_sigmas(beta, sigmas), logistic.converged
-        optimum = maximise(evaluate, start, wanted, levels=1, tolerance=_TOLERANCE, noise=1e-12)
+        optimum = maximise(
+            evaluate, start, wanted, levels=1, tolerance=_TOLERANCE, noise=hermite.noise
+        )
         return Fit(logistic.sample, optimum, evaluate)
 
     rough, exact = partial(model.evaluate, rule=ROUGH), partial(model.evaluate, rule=EXACT)

@@ -15,7 +15,6 @@ from pathlib import Path
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
-from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 from tqdm import tqdm
 
@@ -89,7 +88,7 @@ def _run(
             raise RunError(
                 f"{page.name} failed in cell {error.exec_count}: {cause}\n\n{error.source}"
             ) from None
-        except (DeadKernelError, RuntimeError) as error:
+        except RuntimeError as error:  # the kernel died, or never started
             raise RunError(f"The kernel running {page.name} stopped: {error}.") from None
         finally:
             done()

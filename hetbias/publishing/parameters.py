@@ -101,9 +101,9 @@ def _value(name: str, text: Any) -> Any:
             return _value(name, yaml.load(text if text[0] == "[" else f"[{text}]", _Loader))
         except yaml.YAMLError:
             raise InputError(f"{name} is not a list like [0.5, 1]: {text!r}.") from None
-    with contextlib.suppress(ValueError):
-        return int(text)
-    with contextlib.suppress(ValueError):
-        number = float(text)
-        return int(number) if number.is_integer() and abs(number) < 2**53 else number  # as in 1e4
+    if re.fullmatch(r"\d+[eE]\+?\d", text):
+        return int(float(text))  # 1e4 is a count
+    for convert in int, float:
+        with contextlib.suppress(ValueError):
+            return convert(text)
     return None if text.casefold() in {"none", "null", "~"} else text
