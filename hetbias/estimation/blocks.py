@@ -39,8 +39,7 @@ class Block:
 
     @property
     def order(self) -> Literal["C", "F"]:
-        """The memory layout that runs NumPy's inner loops along the long axis."""
-        return "F" if self.cells >= _TALL else "C"
+        return _layout(self.cells)
 
     def take(self, index: IntArray) -> "Block":
         """The units at the sorted positions `index`."""
@@ -58,7 +57,6 @@ def pack(cells: Cells, cluster_of_unit: IntArray, merge: bool = True) -> list[Bl
     starts = run_starts(cells.unit)
     sizes = np.diff(starts, append=len(cells.unit))
     clusters = int(cluster_of_unit.max()) + 1
-    covariates = np.vstack([cells.x.T, np.ones(len(cells.x))])
     blocks = []
     for units in similar(sizes, sizes, spare=_SPARE_CELLS / cells.events.shape[1]):
         position = np.arange(sizes[units].max())[:, None]
@@ -80,18 +78,20 @@ def pack(cells: Cells, cluster_of_unit: IntArray, merge: bool = True) -> list[Bl
         order = np.argsort(cluster, kind="stable")
         chosen = chosen[order]
         cell = cell.take(chosen, axis=1)
-        by_cell = (
-            covariates.take(cell, axis=1).swapaxes(0, 1),
-            cells.offset[cell],
-            trials.take(chosen, axis=1),
-            events.take(order, axis=1),
-        )
-        x, offset, trials, events = (
-            np.asarray(array, order="F" if len(position) >= _TALL else "C") for array in by_cell
-        )
+        layout = _layout(len(position))
+        x = np.ones((len(position), cells.x.shape[1] + 1, len(chosen)), order=layout)
+        for term, values in enumerate(cells.x.T):  # one at a time, to spare a second copy of all
+            x[:, term] = values[cell]
+        by_cell = cells.offset[cell], trials.take(chosen, axis=1), events.take(order, axis=1)
+        offset, trials, events = (np.asarray(array, order=layout) for array in by_cell)
         by_unit = weight[order], units[chosen], cluster[order], dataset[order]
         blocks.append(Block(x, offset, trials, events, *by_unit))
     return blocks
+
+
+def _layout(cells: int) -> Literal["C", "F"]:
+    """The memory order that runs NumPy's inner loops along the long axis."""
+    return "F" if cells >= _TALL else "C"
 
 
 def _patterns(

@@ -57,6 +57,11 @@ class Sample:
         return orthonormal / np.abs(orthonormal.T @ self.x.T).max(axis=1)
 
     @cached_property
+    def _working(self) -> FloatArray:
+        """The working covariates, (terms, rows)."""
+        return self.basis.T @ self.x.T
+
+    @cached_property
     def _kind(self) -> IntArray:
         """Labels that only rows with equal covariates share."""
         columns = [*self.x.T, self.offset]
@@ -69,13 +74,13 @@ class Sample:
         """The cells of each unit, in working covariates."""
         key = unit * (self._kind.max() + 1) + self._kind
         if (key[1:] > key[:-1]).all():
-            x, events = (self.basis.T @ self.x.T).T, np.asarray(self.events, dtype=float)
-            return Cells(x, self.offset, self.trials, events, unit, self._kind)
+            events = np.asarray(self.events, dtype=float)
+            return Cells(self._working.T, self.offset, self.trials, events, unit, self._kind)
         order = np.argsort(key)
         starts = run_starts(key[order])
         first = order[starts]
         return Cells(
-            x=(self.basis.T @ self.x.T.take(first, axis=1)).T,
+            x=self._working.take(first, axis=1).T,
             offset=self.offset[first],
             trials=np.add.reduceat(self.trials[order], starts),
             events=_sum_runs(self.events, order, starts),
