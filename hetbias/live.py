@@ -17,8 +17,9 @@ from hetbias.simulation.drawing import block_size
 from hetbias.simulation.measures import performance
 from hetbias.simulation.models import fit_block
 from hetbias.simulation.planning import plan
+from hetbias.theory import scales
 from hetbias.theory.sensitivity import OTHER, convert, text_rows
-from hetbias.wording import number, ratio
+from hetbias.wording import number, ratio, strict_json
 
 MAX_ROWS = 100_000
 MAX_REPS = 20_000
@@ -31,8 +32,7 @@ def answers(panel: str, form: str) -> Iterator[str]:
     typed = json.loads(form)
     try:
         for answer in PANELS[panel](**{name: _read(text) for name, text in typed.items()}):
-            text = json.dumps(answer, default=lambda array: array.tolist())
-            yield json.dumps(json.loads(text, parse_constant=lambda _: None))
+            yield strict_json(answer)
     except checks.InputError as error:
         named = [word for word in re.findall(r"\w+", str(error)) if word in typed]
         yield json.dumps({"error": str(error), "field": named[0] if named else None})
@@ -80,7 +80,7 @@ def curves(p0: Any, p1: Any, variance: Any) -> Iterator[Answer]:
 def sensitivity(
     odds_ratio: Any, lower: Any, upper: Any, risk0: Any, given: Any, scale: Any, values: Any
 ) -> Iterator[Answer]:
-    scale = checks.choice("scale", scale, ["variance", "sigma", "icc", "mor"])
+    scale = checks.choice("scale", scale, scales.NAMES)
     checks.risk("risk0", risk0)
     settings = {"odds_ratio": odds_ratio, "risk0": risk0, "given": given}
     if lower is not None or upper is not None:

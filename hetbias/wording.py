@@ -1,5 +1,6 @@
-"""Numbers and lists as they should read in prose and tables."""
+"""Numbers and lists as they should read in prose, tables and JSON."""
 
+import json
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -49,6 +50,12 @@ def counted(count: int, noun: str) -> str:
 
 def times(count: float) -> str:
     return "twice" if count == 2 else f"{plain(count)} times"
+
+
+def strict_json(value: object, **options: Any) -> str:
+    """JSON that any reader accepts: arrays as lists, and null for NaN or infinity."""
+    text = json.dumps(value, default=lambda array: array.tolist())
+    return json.dumps(json.loads(text, parse_constant=lambda _: None), **options)
 
 
 def columns(rows: list[list[str]]) -> str:

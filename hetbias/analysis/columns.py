@@ -54,6 +54,14 @@ def covariate(column: pd.Series, decimal: Convention, categorical: bool = False)
     return _categories(column, codes, texts, keep_case=categorical)
 
 
+def quantity(column: pd.Series, decimal: Convention) -> pd.Series:
+    """Floats, for a column that cannot be a category."""
+    values = covariate(column, decimal)
+    if values.dtype == "category":
+        raise InputError(f"{column.name} must hold numbers, not {values.dropna().iloc[0]!r}.")
+    return values
+
+
 def ids(column: pd.Series, keep_case: bool = False) -> pd.Series:
     """Labels that are equal only if they are written alike, stray spaces aside."""
     if pd.api.types.is_float_dtype(column):

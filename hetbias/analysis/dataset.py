@@ -45,8 +45,11 @@ class Dataset:
 
     def terms_using(self, name: str) -> dict[Any, set[str]]:
         """formulaic's terms that read a column, each with all the columns that it reads."""
-        reads = {t: {c for f in t.factors for c in formula.columns_of(f)} for t in self.spec.terms}
-        return {term: names for term, names in reads.items() if name in names}
+        return {term: names for term, names in self._reads.items() if name in names}
+
+    @cached_property
+    def _reads(self) -> dict[Any, set[str]]:
+        return {t: {c for f in t.factors for c in formula.columns_of(f)} for t in self.spec.terms}
 
     @cached_property
     def pooled(self) -> set[str]:
@@ -203,7 +206,4 @@ def _quantity(role: str, source: Any, table: Table, default: float) -> pd.Series
         column = source.reindex(index).rename(role)
     else:
         column = pd.Series(np.asarray(source), index, name=role)
-    values = columns.covariate(column, table.decimal)
-    if values.dtype == "category":
-        raise InputError(f"{column.name} must hold numbers, not {values.dropna().iloc[0]!r}.")
-    return values
+    return columns.quantity(column, table.decimal)

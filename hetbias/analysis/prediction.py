@@ -34,10 +34,11 @@ def new_rows(data: Dataset, new: object, groups: list[str]) -> pd.DataFrame:
     frame = table.frame.copy()
     for name in [*data.parsed.covariates, *extras]:
         levels = data.categories(name) if name in data.frame else None
-        column = columns.covariate(frame[name], table.decimal, categorical=levels is not None)
-        if levels is None and column.dtype == "category":
-            raise InputError(f"{name} must hold numbers, not {column.dropna().iloc[0]!r}.")
-        frame[name] = column if levels is None else _as_fitted(column, levels)
+        if levels is None:
+            frame[name] = columns.quantity(frame[name], table.decimal)
+        else:
+            column = columns.covariate(frame[name], table.decimal, categorical=True)
+            frame[name] = _as_fitted(column, levels)
     return frame
 
 

@@ -1,6 +1,5 @@
 """A fit's summary: one record, shown as text, HTML, a tidy frame or JSON."""
 
-import json
 import math
 import textwrap
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import hetbias
-from hetbias.wording import columns, counted, number
+from hetbias.wording import columns, counted, number, strict_json
 
 if TYPE_CHECKING:
     from hetbias.analysis.result import FitResult
@@ -106,8 +105,7 @@ class Summary:
 
     def to_json(self) -> str:
         """Strict JSON: a limit that is infinite or unknown is null."""
-        finite = json.loads(json.dumps(self.record), parse_constant=lambda _: None)
-        return json.dumps(finite, indent=1, ensure_ascii=False)
+        return strict_json(self.record, indent=1, ensure_ascii=False)
 
     def tidy(self) -> pd.DataFrame:
         r, rows = self.record, []

@@ -40,6 +40,7 @@ class FitResult:
 
     def __init__(self, data: Dataset, fit: Fit, logistic: Fit, robust: bool) -> None:
         self.data, self._fit, self._logistic = data, fit, logistic
+        self._limits: dict[tuple[int, float], float] = {}
         self.cov_type = "cluster" if robust else "nonrobust"
         self._estimate, self._working = fit.estimate[:, 0], fit.working_covariance[0]
         self._terms = terms = len(data.terms)
@@ -71,7 +72,7 @@ class FitResult:
         sides = _quantile(alpha) * np.array([-1, 1])
         if checks.choice("method", method, ["wald", "profile"]) == "wald":
             return pd.DataFrame({i: self.params + z * self.bse for i, z in enumerate(sides)})
-        limits = [[profile_limit(self._fit, i, z) for z in sides] for i in range(self._terms)]
+        limits = [[self._profile_limit(i, z) for z in sides] for i in range(self._terms)]
         return pd.DataFrame(limits, self.data.terms)
 
     def t_test(self, hypothesis: Any) -> Any:
@@ -99,10 +100,10 @@ class FitResult:
                 "sigma": self.sigma,
                 "se": self.sigma_se,
                 "lower": [
-                    0.0 if fall <= z**2 else profile_limit(self._fit, row, -z)
+                    0.0 if fall <= z**2 else self._profile_limit(row, -z)
                     for row, fall in zip(rows, statistic, strict=True)
                 ],
-                "upper": [profile_limit(self._fit, row, z) for row in rows],
+                "upper": [self._profile_limit(row, z) for row in rows],
                 "icc": variance.cumsum() / (variance.sum() + LOGISTIC_VARIANCE),
                 "mor": median_odds_ratio(variance),
                 "statistic": statistic,
@@ -198,6 +199,12 @@ class FitResult:
             return np.repeat(self._logistic.loglik, self._fit.levels)
         others = self.data.groups[::-1]
         return np.concatenate([fit_mixed(self._logistic, [other]).loglik for other in others])
+
+    def _profile_limit(self, parameter: int, z: float) -> float:
+        """Kept, since each costs several fits' work and every form of the summary asks for it."""
+        if (parameter, z) not in self._limits:
+            self._limits[parameter, z] = profile_limit(self._fit, parameter, z)
+        return self._limits[parameter, z]
 
     def _test(self, hypothesis: Any, joint: bool) -> Any:
         from hetbias.analysis.hypotheses import linear_test  # statsmodels is slow to import

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import joblib
 from nbformat import NotebookNode
 
 from hetbias.checks import InputError, RunError
@@ -55,7 +54,7 @@ def build(
     with workspace(folder) as work:
         has_panels = any(page.file == config["hetbias"]["live_page"] for page in pages)
         live = _runtime() if has_panels else None
-        executed = execute(pages, jobs or joblib.cpu_count(), work / "simulations", scheduler)
+        executed = execute(pages, jobs, work / "simulations", scheduler)
         stage, new = work / "stage", work / "new"
         for page in pages:
             _write_page(page, executed[page.file], stage, home, runnable=bool(live))

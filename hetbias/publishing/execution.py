@@ -1,6 +1,5 @@
 """Running notebooks through papermill, several at once."""
 
-import copy
 import logging
 import os
 import re
@@ -12,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
+import joblib
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
@@ -29,12 +29,13 @@ logging.getLogger("papermill").setLevel(logging.CRITICAL)
 
 
 def execute(
-    pages: Sequence[Page], jobs: int, cache: Path, scheduler: str | None = None
+    pages: Sequence[Page], jobs: int | None, cache: Path, scheduler: str | None = None
 ) -> dict[str, NotebookNode]:
     """Each page's executed notebook, by file. The first failure stops them all.
 
     Simulations are kept in `cache`, where later notebooks and later runs find them.
     """
+    jobs = jobs or joblib.cpu_count()
     kernels = min(jobs, len(pages), _MAX_KERNELS)
     cores = str(max(jobs // kernels, 1))
     environment = os.environ | {
@@ -75,7 +76,7 @@ def _run(
         done = _kill_on(stop, manager)
         try:
             executed = papermill.execute_notebook(
-                copy.deepcopy(page.notebook.content),
+                page.notebook.content,
                 None,
                 parameters=page.parameters,
                 kernel_name="python3",

@@ -8,6 +8,7 @@ from typing import Any
 from hetbias import live
 from hetbias.papers import paper2
 from hetbias.simulation.design import EXPOSURES
+from hetbias.theory import scales
 from hetbias.wording import plain
 
 
@@ -33,9 +34,7 @@ FIELDS = {
         Field("upper", "Upper limit, if any", "2.7"),
         Field("risk0", "Baseline risk", "0.1"),
         Field("given", "Kind of odds ratio", "marginal", options=("marginal", "conditional")),
-        Field(
-            "scale", "Heterogeneity scale", "variance", options=("variance", "sigma", "icc", "mor")
-        ),
+        Field("scale", "Heterogeneity scale", "variance", options=scales.NAMES),
         Field("values", "Amounts to try", "0 0.5 1 2 4"),
     ],
     "design": [

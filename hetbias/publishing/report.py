@@ -4,8 +4,6 @@ import re
 import shutil
 from pathlib import Path
 
-import joblib
-
 from hetbias.publishing import bundling, parameters, rerunnable
 from hetbias.publishing.catalogue import SOURCES, Page
 from hetbias.publishing.execution import execute
@@ -22,8 +20,7 @@ def run(page: Page, folder: Path, jobs: int | None = None, scheduler: str | None
     output, notebook = Output(folder, ledger=".hetbias-files.json"), f"{page.name}.ipynb"
     output.check(["report.html", "record.yml", notebook])
     with workspace(folder) as work:
-        cores = jobs or joblib.cpu_count()
-        executed = execute([page], cores, folder / "simulations", scheduler)[page.file]
+        executed = execute([page], jobs, folder / "simulations", scheduler)[page.file]
         stage, new = work / "stage", work / "new"
         stage.mkdir()
         markdown = _LINK_TO_BOOK.sub(r"\1", PageWriter(stage / "assets").markdown(executed))

@@ -16,6 +16,7 @@ from hetbias.theory.shapes import SHAPES
 
 MAX_GRID = 10_000
 MAX_ROWS = 2_000_000
+MAX_VARIANCE = 400
 EXPOSURES = ("individual", "cluster", "occasion")
 
 
@@ -101,8 +102,8 @@ class Design:
             "clusters": checks.count("clusters", self.clusters, 1, MAX_ROWS),
             "individuals": tuple(sizes.tolist()) if np.ptp(sizes) else int(sizes.max()),
             "repeats": checks.count("repeats", self.repeats, 1, MAX_ROWS),
-            "variance1": number("variance1", 0, 400),
-            "variance2": number("variance2", 0, 400),
+            "variance1": number("variance1", 0, MAX_VARIANCE),
+            "variance2": number("variance2", 0, MAX_VARIANCE),
             "exposure": checks.choice("exposure", self.exposure, EXPOSURES),
             "share": checks.single("share", checks.risk("share", self.share)),
             "shape": checks.choice("shape", self.shape, SHAPES),
