@@ -169,3 +169,16 @@ def test_listing_and_help(hetbias):
         "table = 2\n      which of the paper's" in hetbias("run", "paper2-table2", "--help").stdout
     )
     assert "--scheduler" in hetbias("run", "--help").stdout
+
+
+def test_a_users_own_notebook_is_saved_with_the_parameters_that_it_ran_with(hetbias, tmp_path):
+    new = nbformat.v4.new_code_cell
+    cells = [new("size = 1", metadata={"tags": ["parameters"]}), new("print(2 * size)")]
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    own = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+    nbformat.write(own, tmp_path / "own.ipynb")
+    result = hetbias("run", tmp_path / "own.ipynb", "-p", "size", 21, "-o", tmp_path / "out")
+    assert result.exit_code == 0, result.output
+    saved = nbformat.read(tmp_path / "out/own.ipynb", 4).cells
+    assert saved[-1].outputs[0].text == "42\n"
+    assert "size = 21" in saved[-2].source

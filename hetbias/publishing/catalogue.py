@@ -17,7 +17,7 @@ _PACKAGE = Path(__file__).parents[1]
 SOURCES = _PACKAGE / "sources" if (_PACKAGE / "sources").is_dir() else _PACKAGE.parent
 """Inside the package in a wheel; beside it in a checkout."""
 
-_PARAMETER = re.compile(r"^(\w+) = .*?  # (.*)$", re.MULTILINE)
+PARAMETER_LINE = re.compile(r"^(\w+) = .*?  # (.*)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Notebook:
     @property
     def meanings(self) -> dict[str, str]:
         """The comment beside each parameter."""
-        return dict(_PARAMETER.findall(self._source("parameters")))
+        return dict(PARAMETER_LINE.findall(self._source("parameters")))
 
     def check(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
         """Every parameter's value, once the notebook's own checks have passed in this process."""

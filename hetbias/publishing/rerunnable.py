@@ -8,21 +8,27 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode
 
+from hetbias.publishing.catalogue import PARAMETER_LINE
+
 
 def adopt_parameters(notebook: NotebookNode, parameters: Mapping[str, Any]) -> None:
     """Make `parameters` the notebook's defaults, in place of the cell that papermill injected.
 
     The next papermill run would overwrite that cell, and Table 2 would turn back into Table 1.
+    A notebook that sets a parameter in some other way than `PARAMETER_LINE` keeps the cell.
     """
 
     def adopted(line: re.Match[str]) -> str:
-        name = line[1]
-        return f"{name} = {parameters[name]!r}  # " if name in parameters else line[0]
+        name, meaning = line.groups()
+        return f"{name} = {parameters[name]!r}  # {meaning}" if name in parameters else line[0]
 
+    cells = [cell for cell in notebook.cells if "parameters" in _tags(cell)]
+    known = {name for cell in cells for name, _ in PARAMETER_LINE.findall(cell.source)}
+    if not parameters.keys() <= known:
+        return
     notebook.cells = [cell for cell in notebook.cells if "injected-parameters" not in _tags(cell)]
-    for cell in notebook.cells:
-        if "parameters" in _tags(cell):
-            cell.source = re.sub(r"^(\w+) = .*?  # ", adopted, cell.source, flags=re.MULTILINE)
+    for cell in cells:
+        cell.source = PARAMETER_LINE.sub(adopted, cell.source)
 
 
 def save(executed: NotebookNode, path: Path) -> None:
