@@ -27,5 +27,5 @@ def logit(risk: ArrayLike) -> FloatArray:
 def normal_tail(z: ArrayLike) -> FloatArray:
     """P(Z > z) for a standard normal Z."""
     z = np.asarray(z, dtype=float)
-    tails = [math.erfc(value) / 2 for value in (z / math.sqrt(2)).ravel().tolist()]
-    return np.reshape(tails, z.shape)
+    both_tails = np.fromiter(map(math.erfc, (z / math.sqrt(2)).ravel().tolist()), float)
+    return (both_tails / 2).reshape(z.shape)

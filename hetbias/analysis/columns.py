@@ -4,13 +4,15 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from hetbias.analysis import numerals
 from hetbias.analysis.numerals import Convention
+from hetbias.arrays import FloatArray
 from hetbias.checks import InputError
 
 _ANSWERS = [("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t")]
@@ -18,8 +20,10 @@ _SHORT_WORDS = {"m", "ja", "si", "sí", *(word for pair in _ANSWERS for word in 
 _MAX_CODED_LEVELS = 12
 _MISSING = {token.casefold() for token in numerals.MISSING}
 
+Values: TypeAlias = FloatArray | pd.Categorical
 
-def covariate(column: pd.Series, decimal: Convention, categorical: bool = False) -> pd.Series:
+
+def covariate(column: pd.Series, decimal: Convention, categorical: bool = False) -> Values:
     """Floats, or a Categorical. Numbers never turn into categories unless `categorical` is set."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         levels = column.cat.categories
@@ -27,22 +31,22 @@ def covariate(column: pd.Series, decimal: Convention, categorical: bool = False)
             texts, codes = list(map(text_of, levels)), column.cat.codes.to_numpy(np.int64)
             return _categories(column, codes, texts, keep_case=True, keep_order=True)
         if not levels.inferred_type.startswith("mixed"):  # mixed: a Stata number with a few labels
-            return column
+            return column.array.copy()
     if pd.api.types.is_numeric_dtype(column):
-        values = column.astype(float)
+        values = column.to_numpy(float, copy=True)
         if np.isinf(values).any():
             _refuse(column, column[np.isinf(values)].iloc[0], "is infinite.")
         return values
     codes, texts = _distinct(column)
     present = [text for text in texts if text.casefold() not in _MISSING]
     if {text.casefold() for text in present} <= {"true", "false"}:
-        return _spread(column, codes, [{"true": 1, "false": 0}.get(t.casefold()) for t in texts])
+        return _spread(codes, [{"true": 1, "false": 0}.get(t.casefold()) for t in texts])
     words = [text for text in present if not numerals.is_number(text)]
     if not words:
         numbers = _numbers(column, texts, decimal)
         # As codes, 250.1 and 250.10 are two diagnoses.
         if not categorical or len(set(numbers) - {None}) == len(set(present)):
-            return _spread(column, codes, numbers)
+            return _spread(codes, numbers)
     coded = len(words) > _MAX_CODED_LEVELS and all(re.match(r"\W*\d", word) for word in words)
     if not categorical and (len(words) < len(present) or coded):
         _refuse(
@@ -54,22 +58,24 @@ def covariate(column: pd.Series, decimal: Convention, categorical: bool = False)
     return _categories(column, codes, texts, keep_case=categorical)
 
 
-def quantity(column: pd.Series, decimal: Convention) -> pd.Series:
+def quantity(column: pd.Series, decimal: Convention) -> FloatArray:
     """Floats, for a column that cannot be a category."""
     values = covariate(column, decimal)
-    if values.dtype == "category":
-        raise InputError(f"{column.name} must hold numbers, not {values.dropna().iloc[0]!r}.")
+    if isinstance(values, pd.Categorical):
+        raise InputError(f"{column.name} must hold numbers, not {values.dropna()[0]!r}.")
     return values
 
 
-def ids(column: pd.Series, keep_case: bool = False) -> pd.Series:
+def ids(column: pd.Series, keep_case: bool = False) -> NDArray[Any]:
     """Labels that are equal only if they are written alike, stray spaces aside."""
     if pd.api.types.is_float_dtype(column):
         digits = np.finfo(getattr(column.dtype, "numpy_dtype", column.dtype)).nmant + 1
         for value in column[column.abs() > 2**digits]:
             _refuse(column, value, "has lost digits. Store ids as text or whole numbers.")
     if pd.api.types.is_numeric_dtype(column):
-        return column
+        return np.asarray(
+            column.array, dtype=None if column.dtype.kind == "f" or not column.hasnans else object
+        )
     codes, texts = _distinct(column)
     if rounded := re.search(r"^\d[.,]\d+[eE]\+(1\d|[2-9]\d)$", "\n".join(texts), re.MULTILINE):
         _refuse(column, rounded[0], "is an id that a spreadsheet has rounded. Store ids as text.")
@@ -78,14 +84,13 @@ def ids(column: pd.Series, keep_case: bool = False) -> pd.Series:
             if len(spellings) > 1 and folded not in _MISSING:
                 _refuse_twins(column, spellings)
     labels = [None if text.casefold() in _MISSING else text for text in texts]
-    return pd.Series(np.array([*labels, None], dtype=object)[codes], column.index, dtype=object)
+    return np.array([*labels, None], dtype=object)[codes]
 
 
-def outcome(column: pd.Series, decimal: Convention, event: object) -> tuple[pd.Series, str]:
+def outcome(column: pd.Series, decimal: Convention, event: object) -> tuple[FloatArray, str]:
     """1 for the event and 0 otherwise, and the event's label."""
     codes, texts = _distinct(column)
-    used = np.isin(np.arange(len(texts)), codes)
-    keys = [_key(text, decimal) if seen else None for text, seen in zip(texts, used, strict=True)]
+    keys = [_key(text, decimal) for text in texts]
     levels = {key: text for key, text in reversed(list(zip(keys, texts, strict=True))) if key}
     listed = _listed(sorted(levels.values()))
     if len(levels) > 2:
@@ -106,7 +111,7 @@ def outcome(column: pd.Series, decimal: Convention, event: object) -> tuple[pd.S
     key = _key(str(event), Convention("."))
     if key not in levels:
         raise InputError(f"The event {event!r} is not a level of {column.name}: {listed}.")
-    return _spread(column, codes, [k and float(k == key) for k in keys]), levels[str(key)]
+    return _spread(codes, [k and float(k == key) for k in keys]), levels[str(key)]
 
 
 def _key(text: str, decimal: Convention) -> str | None:
@@ -118,7 +123,7 @@ def _key(text: str, decimal: Convention) -> str | None:
 
 def _distinct(column: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Each row's code (−1 if blank), and each code's text."""
-    codes, values = pd.factorize(column)
+    codes, values = pd.factorize(column.array)
     return codes, [text_of(value) for value in values.tolist()]
 
 
@@ -133,8 +138,8 @@ def as_number(value: object) -> str:
     return re.sub(r"^0*(\d+?)(\.0*)?$", r"\1", text_of(value))
 
 
-def _spread(column: pd.Series, codes: np.ndarray, values: list[object]) -> pd.Series:
-    return pd.Series(np.array([*values, None], dtype=float)[codes], column.index, name=column.name)
+def _spread(codes: np.ndarray, values: list[object]) -> FloatArray:
+    return np.array([*values, None], dtype=float).take(codes)
 
 
 def _numbers(column: pd.Series, texts: list[str], decimal: Convention) -> list[object]:
@@ -158,7 +163,7 @@ def _categories(
     texts: list[str],
     keep_case: bool,
     keep_order: bool = False,
-) -> pd.Series:
+) -> pd.Categorical:
     """Words that differ only in case are one level, under their commonest spelling."""
     frequency: dict[str, int] = defaultdict(int)
     for text, count in zip(
@@ -184,8 +189,7 @@ def _categories(
             _refuse(column, "NA", "could be a code or missing. Rename it, or leave it blank.")
         labels[texts.index("NA")] = "NA"  # a Categorical has its own way to say missing
     order = list(dict.fromkeys(filter(None, labels))) if keep_order else None
-    distinct = pd.Categorical([*labels, None], order)
-    return pd.Series(distinct[codes], column.index, name=column.name)
+    return pd.Categorical([*labels, None], order)[codes]
 
 
 def _by_case(texts: Iterable[str]) -> dict[str, list[str]]:

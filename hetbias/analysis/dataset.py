@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from formulaic import Formula, ModelSpec
+from formulaic import ModelSpec
 
 from hetbias.analysis import columns, formula, grouping, matrix
 from hetbias.analysis.formula import Parsed
+from hetbias.analysis.matrix import ModelMatrix
 from hetbias.analysis.reading import read
-from hetbias.analysis.request import Request, Table
+from hetbias.analysis.request import Request
+from hetbias.analysis.response import name_of, quantity, response
 from hetbias.checks import InputError
 from hetbias.estimation.sample import Sample
 
@@ -22,9 +24,7 @@ from hetbias.estimation.sample import Sample
 class Dataset:
     formula: str
     parsed: Parsed
-    spec: ModelSpec
-    frame: pd.DataFrame
-    """The covariates of the rows used."""
+    matrix: ModelMatrix
     sample: Sample
     levels: list[grouping.Level]
     event: str
@@ -37,7 +37,16 @@ class Dataset:
 
     @property
     def terms(self) -> list[str]:
-        return list(self.spec.column_names)
+        return self.matrix.terms
+
+    @property
+    def spec(self) -> ModelSpec:
+        return self.matrix.spec
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The covariates of the rows used."""
+        return self.matrix.frame
 
     @property
     def groups(self) -> list[np.ndarray]:
@@ -89,56 +98,53 @@ def prepare(
     options: Request,
 ) -> Dataset:
     names, case_matters = _group_names(groups)
-    everything = isinstance(text, str) and formula.uses_every_column(text)
+    if not isinstance(text, str):
+        raise InputError(f"The formula comes first and must be text, not {type(text).__name__}.")
+    everything = formula.uses_every_column(text)
     parsed = formula.parse(text)
     extras = [extra for extra in (trials, offset) if isinstance(extra, str)]
     wanted = list(dict.fromkeys([*parsed.outcome_columns, *parsed.covariates, *names, *extras]))
     labels = (set(names) - set(parsed.covariates)) | parsed.categorical
     table = read(data, replace(options, names=wanted, labels=labels, everything=everything))
     if everything:
-        parsed = formula.parse(text, [n for n in table.frame if n not in [*names, *extras]])
+        parsed = formula.parse(text, tuple(n for n in table.columns if n not in [*names, *extras]))
 
     values = {
-        name: columns.covariate(table.frame[name], table.decimal, name in parsed.categorical)
+        name: columns.covariate(table.columns[name], table.decimal, name in parsed.categorical)
         for name in parsed.covariates
     }
-    ids = {name: columns.ids(table.frame[name], name in case_matters) for name in names}
-    y, n, event_label = _response(parsed, table, event, trials)
-    shift = _quantity("offset", offset, table, default=0)
-    blank = {str(c.name): c.isna().to_numpy() for c in (y, n, shift)}
-    blank |= {name: column.isna().to_numpy() for name, column in (values | ids).items()}
-    causes = {f"missing {name}": rows for name, rows in blank.items()}
-    causes["no trials"] = (n == 0).to_numpy()
+    ids = {name: columns.ids(table.columns[name], name in case_matters) for name in names}
+    outcome = parsed.outcome.expr
+    y, n, event_label = response(parsed, table, event, trials)
+    shift = quantity("offset", offset, table, default=0)
+    used = {outcome: y, name_of("trials", trials): n, name_of("offset", offset): shift}
+    causes = {f"missing {name}": pd.isna(column) for name, column in (used | values | ids).items()}
+    causes["no trials"] = n == 0
     dropped = {cause: int(rows.sum()) for cause, rows in causes.items() if rows.any()}
-    keep = ~np.any(list(causes.values()), axis=0)
-    if not keep.any():
+    keep = ~np.any([causes[cause] for cause in dropped], axis=0) if dropped else slice(None)
+    events, totals, offsets = y[keep], n[keep], shift[keep]
+    if not len(events):
         counts = ", ".join(f"{cause} in {count:,}" for cause, count in dropped.items())
-        raise InputError(f"None of the {len(keep):,} rows is complete: {counts}.")
+        raise InputError(f"None of the {len(y):,} rows is complete: {counts}.")
 
-    index = table.frame.index[keep]
-    frame = pd.DataFrame(
-        {name: _tidied(c.array[keep], name in parsed.categorical) for name, c in values.items()},
-        index,
-    )
-    x, spec = matrix.build(parsed, frame)
-    events, totals, offsets = (column.to_numpy()[keep] for column in (y, n, shift))
+    values = {name: _tidied(c[keep], name in parsed.categorical) for name, c in values.items()}
+    model_matrix = ModelMatrix(parsed, values, table.index[keep])
     if events.sum() in (0, totals.sum()):
-        raise InputError(f"The outcome {y.name} is constant in the rows used.")
-    levels = grouping.levels(pd.DataFrame({k: v.to_numpy()[keep] for k, v in ids.items()}), names)
+        raise InputError(f"The outcome {outcome} is constant in the rows used.")
+    levels = grouping.levels({name: column[keep] for name, column in ids.items()})
     for level in levels[::-1]:
         grouping.check_identified(level, events, totals)
-    sample = Sample(x, events[:, None], totals, offsets)
+    sample = Sample(model_matrix.x, events[:, None], totals, offsets)
     return Dataset(
-        text, parsed, spec, frame, sample, levels, event_label, offset, options, len(keep), dropped
+        text, parsed, model_matrix, sample, levels, event_label, offset, options, len(y), dropped
     )
 
 
-def _tidied(values: Any, categorical: bool) -> Any:
+def _tidied(values: columns.Values, categorical: bool) -> Any:
     """Without levels that no row has, and with whole numbers as such: a level is 2, not 2.0."""
     if isinstance(values, pd.Categorical):
         return values.remove_unused_categories()
-    numbers = np.asarray(values)
-    return numbers.astype(int) if categorical and (numbers % 1 == 0).all() else numbers
+    return values.astype(int) if categorical and (values % 1 == 0).all() else values
 
 
 def _group_names(groups: str | Sequence[str] | None) -> tuple[list[str], set[str]]:
@@ -152,58 +158,3 @@ def _group_names(groups: str | Sequence[str] | None) -> tuple[list[str], set[str
     if len(set(names)) < len(names):
         raise InputError(f"{names[0]} is given twice in groups.")
     return names, set(names) - set(given)
-
-
-def _response(
-    parsed: Parsed, table: Table, event: object, trials: Any
-) -> tuple[pd.Series, pd.Series, str]:
-    """Events, trials, and what counts as an event."""
-    name = parsed.outcome.expr
-    if parsed.outcome_columns == [name]:
-        cells = table.frame[name]
-    else:
-        inputs = {
-            c: columns.covariate(table.frame[c], table.decimal) for c in parsed.outcome_columns
-        }
-        frame = pd.DataFrame(inputs)
-        computed = matrix.evaluate(Formula(f"0 + {{{name}}}"), frame)[0][:, -1]
-        cells = pd.Series(computed, frame.index, name=name).where(frame.notna().all(axis=1))
-    n = _quantity("trials", trials, table, default=1)
-    if trials is None:
-        y, label = columns.outcome(cells, table.decimal, event)
-        return y, n, f"{name} = {label}"
-    if event is not None:
-        raise InputError("With trials the outcome is a count of events, so leave event out.")
-    y = _quantity(name, cells, table, default=0)
-    y, n = y.round(6), n.round(6)  # a count may have been computed from a proportion
-    wrong = (y < 0) | (y > n) | (y % 1 > 0) | (n % 1 > 0)
-    if wrong.any():
-        i = int(wrong.argmax())
-        raise InputError(
-            f"Row {y.index[i]} has {y.iloc[i]:g} events in {n.iloc[i]:g} trials. Both must be "
-            "whole numbers, with events from 0 to trials."
-        )
-    if len(n) > 3 and all(column.iloc[-1] == column.iloc[:-1].sum() for column in (y, n)):
-        raise InputError(
-            f"Row {y.index[-1]} is the sum of the rows above it. Delete it if it is a total; if it "
-            "is real data, move it up."
-        )
-    return y, n, f"{name} out of {n.name}"
-
-
-def _quantity(role: str, source: Any, table: Table, default: float) -> pd.Series:
-    """A number for each row, from a column's name, an array, or one number for all."""
-    index = table.frame.index
-    if isinstance(source, str):
-        column = table.frame[source]
-    elif np.ndim(source) == 0:
-        column = pd.Series(default if source is None else source, index, name=role)
-    elif np.shape(source) != (len(index),):
-        raise InputError(
-            f"{role} needs one value for each of {len(index):,} rows, not shape {np.shape(source)}."
-        )
-    elif isinstance(source, pd.Series) and index.is_unique and source.index.isin(index).all():
-        column = source.reindex(index).rename(role)
-    else:
-        column = pd.Series(np.asarray(source), index, name=role)
-    return columns.quantity(column, table.decimal)

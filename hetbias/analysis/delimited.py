@@ -82,8 +82,8 @@ def _parse(body: bytes, separator: str, header_row: int, request: Request) -> Ta
         skipinitialspace=True,
         low_memory=False,
     )
-    frame = frame[list(found.values())].set_axis(list(found), axis=1)
-    return Table(frame.set_axis(frame.index + header_row + 1)[filled], decimal)
+    frame = frame.set_axis(frame.index + header_row + 1)[filled]
+    return Table.of(frame, {name: frame.columns.get_loc(i) for name, i in found.items()}, decimal)
 
 
 def _filled_rows(body: bytes, separator: str, columns: int, header_row: int) -> BoolArray:

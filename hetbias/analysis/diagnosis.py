@@ -27,11 +27,11 @@ def check_rank(data: Dataset) -> None:
 def check_groups_remain(data: Dataset) -> None:
     """Refuse terms that give each group its own intercept, and so leave none to vary."""
     x = data.sample.x
-    for level in (level for level in data.levels if len(level.ids) <= len(data.terms)):
+    for level in (level for level in data.levels if level.count <= len(data.terms)):
         first = np.unique(level.codes, return_index=True)[1]
-        if (x == x[first][level.codes]).all(axis=0).sum() >= len(level.ids):
+        if (x == x[first][level.codes]).all(axis=0).sum() >= level.count:
             raise InputError(
-                f"The formula's terms already tell all {len(level.ids)} values of {level.name} "
+                f"The formula's terms already tell all {level.count} values of {level.name} "
                 "apart, so its σ is not identified. Leave out a term, or that group."
             )
 

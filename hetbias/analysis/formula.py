@@ -2,9 +2,8 @@
 
 import ast
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from formulaic import Formula
@@ -28,15 +27,25 @@ class Parsed:
     categorical: set[str]
     """The columns given to C()."""
 
+    @cached_property
+    def plain(self) -> list[str]:
+        """The terms' names, if each is the intercept or a column as it stands."""
+        names = []
+        for factor, *others in (term.factors for term in self.terms):
+            is_column = factor.eval_method.value == "lookup"
+            if others or not (is_column or factor.expr == "1"):
+                return []
+            names.append(factor.expr if is_column else "Intercept")
+        return names
+
 
 def uses_every_column(text: str) -> bool:
     return bool(_REST.search(_QUOTED.sub("name", text)))
 
 
-def parse(text: str, rest: Iterable[str] = ()) -> Parsed:
+@lru_cache(maxsize=100)
+def parse(text: str, rest: tuple[str, ...] = ()) -> Parsed:
     """`rest` is the columns that a lone dot stands for."""
-    if not isinstance(text, str):
-        raise InputError(f"The formula comes first and must be text, not {type(text).__name__}.")
     if _outside_brackets(text).count("~") != 1:
         raise InputError(f'The formula must look like "y ~ x + age", not {text!r}.')
     _refuse_r_syntax(text)

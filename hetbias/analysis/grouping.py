@@ -1,10 +1,14 @@
 """Nested groups: numbering them, and refusing those that cannot identify a σ."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from hetbias.analysis import columns
 from hetbias.analysis.columns import as_number, text_of
 from hetbias.arrays import FloatArray, IntArray
 from hetbias.checks import InputError
@@ -15,10 +19,19 @@ class Level:
     name: str
     codes: IntArray
     """Each row's group, counted from 0."""
-    ids: pd.Index
-    """Each group's id; for an inner level, its outer id too."""
+    labels: dict[str, NDArray[Any]]
+    """Each group's id; for an inner level, its outer id first."""
     recurring: int = 0
     """Ids that appear in more than one outer group, and so name different groups."""
+
+    @property
+    def count(self) -> int:
+        return len(self.labels[self.name])
+
+    @cached_property
+    def ids(self) -> pd.Index:
+        frame = pd.DataFrame({name: values.tolist() for name, values in self.labels.items()})
+        return frame.set_index(list(frame)).index
 
     def find(self, ids: list[pd.Series]) -> IntArray:
         """The group of each row, given its ids from the outermost in; −1 if it is new."""
@@ -28,43 +41,41 @@ class Level:
             # pandas may have read as the number 7 an id that the fit kept as the text 007.
             spell = as_number if pd.api.types.is_numeric_dtype(column) else text_of
             known.append(list(map(spell, self.ids.get_level_values(depth))))
-            wanted.append(list(map(spell, column)))
+            wanted.append(list(map(spell, columns.ids(column, keep_case=True))))
         index = pd.MultiIndex.from_arrays(known)
         if not index.is_unique:
             raise InputError(f"As numbers, some {self.name} ids are equal. Give them as text.")
         return np.asarray(index.get_indexer(pd.MultiIndex.from_arrays(wanted)))
 
 
-def levels(frame: pd.DataFrame, names: list[str]) -> list[Level]:
+def levels(ids: dict[str, NDArray[Any]]) -> list[Level]:
     """The levels, outermost first. Inner ids are read within their outer group."""
-    found = [Level(name, *pd.factorize(frame[name])) for name in names]
+    numbered = {name: pd.factorize(column) for name, column in ids.items()}
+    found = [Level(name, codes, {name: labels}) for name, (codes, labels) in numbered.items()]
     if len(found) < 2:
-        return [Level(level.name, level.codes, level.ids.rename(level.name)) for level in found]
+        return found
     outer, inner = found
-    codes, pairs = pd.factorize(outer.codes * len(inner.ids) + inner.codes)
+    codes, pairs = pd.factorize(outer.codes * inner.count + inner.codes)
     # A few mistyped ids must not hide the wrong order. Ids that restart at 1 are not that.
-    nearly = len(pairs) <= 1.02 * len(outer.ids) and np.bincount(inner.codes).max() < 0.9 * len(
-        codes
-    )
-    if len(outer.ids) > len(inner.ids) > 1 and (nearly or len(pairs) == len(outer.ids)):
-        strays = len(pairs) - len(outer.ids)
+    nearly = len(pairs) <= 1.02 * outer.count and np.bincount(inner.codes).max() < 0.9 * len(codes)
+    if outer.count > inner.count > 1 and (nearly or len(pairs) == outer.count):
+        strays = len(pairs) - outer.count
         raise InputError(
             f"Every {outer.name}{f' but {strays}' if strays else ''} lies within one {inner.name}, "
             "so the groups are inner first. "
-            f"Give the outermost first: groups={names[::-1]}."
+            f"Give the outermost first: groups={[inner.name, outer.name]}."
         )
-    if len(pairs) == len(outer.ids):
+    if len(pairs) == outer.count:
         raise InputError(
             f"Each {outer.name} has just one {inner.name}, so their two σs are not identified. "
             "Use one of them as the group."
         )
-    outer_code, inner_code = np.divmod(pairs, len(inner.ids))
-    ids = pd.MultiIndex([outer.ids, inner.ids], [outer_code, inner_code], names=names)
-    recurring = int((np.bincount(inner_code) > 1).sum())
-    return [
-        Level(outer.name, outer.codes, outer.ids.rename(outer.name)),
-        Level(inner.name, codes, ids, recurring),
-    ]
+    by_level = np.divmod(pairs, inner.count)
+    labels = {
+        level.name: level.labels[level.name][own]
+        for level, own in zip(found, by_level, strict=True)
+    }
+    return [outer, Level(inner.name, codes, labels, int((np.bincount(by_level[1]) > 1).sum()))]
 
 
 def check_identified(level: Level, events: FloatArray, trials: FloatArray) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,28 +18,46 @@ MAX_TERMS = 300
 MAX_CELLS = 100_000_000
 
 
-def build(formula: Parsed, frame: pd.DataFrame) -> tuple[FloatArray, ModelSpec]:
-    """The matrix, and formulaic's recipe for making it again from new rows."""
-    levels = {
-        name: frame[name].nunique()
-        for name in formula.covariates
-        if name in formula.categorical or frame[name].dtype == "category"
-    }
-    for name, count in levels.items():
-        if count == 1:
-            raise InputError(f"{name} is {frame[name].iloc[0]!r} in every row used. Leave it out.")
+class ModelMatrix:
+    """The matrix `x` of some covariates, and the names of its columns, `terms`."""
 
-    def width(term: Any) -> int:
-        return math.prod(levels.get(n, 2) - 1 for f in term.factors for n in columns_of(f))
+    def __init__(self, formula: Parsed, covariates: dict[str, Any], index: pd.Index) -> None:
+        self._formula, self._covariates, self._index = formula, covariates, index
+        levels = {
+            name: len(pd.unique(values))
+            for name, values in covariates.items()
+            if name in formula.categorical or isinstance(values, pd.Categorical)
+        }
+        for name, count in levels.items():
+            if count == 1:
+                raise InputError(
+                    f"{name} is {covariates[name][0]!r} in every row used. Leave it out."
+                )
 
-    widest = max(formula.terms, key=width)
-    _check_size(len(frame), sum(map(width, formula.terms)), widest)
-    x, spec = evaluate(formula.terms, frame)
-    _check_size(len(x), x.shape[1], widest)
-    if not np.isfinite(x).all():
-        row, term = np.argwhere(~np.isfinite(x))[0]
-        raise InputError(f"{spec.column_names[term]} is {x[row, term]} in row {frame.index[row]}.")
-    return x, spec
+        def width(term: Any) -> int:
+            return math.prod(levels.get(n, 2) - 1 for f in term.factors for n in columns_of(f))
+
+        widest = max(formula.terms, key=width)
+        _check_size(len(index), sum(map(width, formula.terms)), widest)
+        if levels or not formula.plain:
+            self.x, self.spec = evaluate(formula.terms, self.frame)
+            self.terms = list(self.spec.column_names)
+            _check_size(len(index), len(self.terms), widest)
+            if not np.isfinite(self.x).all():
+                row, term = np.argwhere(~np.isfinite(self.x))[0]
+                raise InputError(f"{self.terms[term]} is {self.x[row, term]} in row {index[row]}.")
+        else:  # columns of numbers are their own matrix, and formulaic would double a small fit
+            self.terms, ones = formula.plain, np.ones(len(index))
+            self.x = np.array([covariates.get(term, ones) for term in self.terms]).T
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self._covariates, self._index, copy=False)
+
+    @cached_property
+    def spec(self) -> ModelSpec:
+        """formulaic's recipe for making the matrix again from new rows."""
+        return evaluate(self._formula.terms, self.frame.head(1))[1]
 
 
 def evaluate(recipe: Formula | ModelSpec, frame: pd.DataFrame) -> tuple[FloatArray, ModelSpec]:

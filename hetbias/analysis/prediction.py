@@ -31,14 +31,14 @@ def new_rows(data: Dataset, new: object, groups: list[str]) -> pd.DataFrame:
     names = list(dict.fromkeys([*data.parsed.covariates, *groups, *extras]))
     labels = [*groups, *filter(data.categories, data.parsed.covariates)]
     table = read(new, replace(data.request, names=names, labels=labels, sheet=None))
-    frame = table.frame.copy()
+    frame = pd.DataFrame(table.columns, table.index)
     for name in [*data.parsed.covariates, *extras]:
         levels = data.categories(name) if name in data.frame else None
         if levels is None:
             frame[name] = columns.quantity(frame[name], table.decimal)
         else:
-            column = columns.covariate(frame[name], table.decimal, categorical=True)
-            frame[name] = _as_fitted(column, levels)
+            frame[name] = columns.covariate(frame[name], table.decimal, categorical=True)
+            frame[name] = _as_fitted(frame[name], levels)
     return frame
 
 

@@ -40,8 +40,7 @@ def read(data: object, request: Request) -> Table:
         raise InputError(f"data must be a pandas DataFrame or a path, not {type(data).__name__}.")
     found = request.locate(data.columns)
     check_length(len(data))
-    frame = data.iloc[:, list(found.values())].set_axis(list(found), axis=1)
-    return Table(frame, numerals.convention(request.decimal))
+    return Table.of(data, found, numerals.convention(request.decimal))
 
 
 def _stata(path: Path, request: Request) -> pd.DataFrame:

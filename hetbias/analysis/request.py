@@ -20,8 +20,17 @@ TOP = 200
 class Table:
     """The requested columns. A file's rows are labelled with their row numbers."""
 
-    frame: pd.DataFrame
+    columns: dict[str, pd.Series]
+    index: pd.Index
     decimal: numerals.Convention
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, found: dict[str, int], decimal: numerals.Convention) -> "Table":
+        """The columns at the positions `found`, under the names that the user gave them."""
+        columns = {name: rows.iloc[:, position] for name, position in found.items()}
+        for name, column in columns.items():
+            column.name = name
+        return cls(columns, rows.index, decimal)
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from hetbias import checks
-from hetbias.analysis import columns, prediction, reporting
+from hetbias.analysis import prediction, reporting
 from hetbias.analysis.dataset import Dataset
 from hetbias.arrays import FloatArray, expit, normal_tail
+from hetbias.estimation.derivatives import GroupReport
 from hetbias.estimation.inference import boundary_p_value, robust_logistic_covariance, sandwich
-from hetbias.estimation.integrand import GroupReport
 from hetbias.estimation.models import Fit, describe_groups, fit_mixed
 from hetbias.estimation.profile import profile_limit
 from hetbias.theory.scales import LOGISTIC_VARIANCE, median_odds_ratio
@@ -50,17 +50,24 @@ class FitResult:
             self._working = robust_logistic_covariance(fit, data.groups[0])[0]
         self._covariance = fit.reported(self._working)
         se = fit.standard_errors(self._working[None])[:, 0]
-        self.params = pd.Series(self._estimate[:terms], data.terms)
-        self.bse = pd.Series(se[:terms], data.terms)
-        self.tvalues = self.params / self.bse
-        self.pvalues = pd.Series(2 * normal_tail(self.tvalues.abs()), data.terms)
-        names = [level.name for level in data.levels[: fit.levels]]
-        self.sigma = pd.Series(self._estimate[terms:], names)
-        self.sigma_se = pd.Series(se[terms:], names)
+        index = pd.Index([*data.terms, *(level.name for level in data.levels[: fit.levels])])
+        fixed, random = index[:terms], index[terms:]
+        self.params = pd.Series(self._estimate[:terms], fixed)
+        self.bse = pd.Series(se[:terms], fixed)
+        self.sigma = pd.Series(self._estimate[terms:], random)
+        self.sigma_se = pd.Series(se[terms:], random)
         self.llf = float(fit.loglik[0])
         self.aic = 2 * (len(se) - self.llf)
-        self.nobs, self.dropped = len(data.frame), data.dropped
+        self.nobs, self.dropped = len(data.sample.x), data.dropped
         self.converged, self.boundary = bool(fit.converged[0]), bool(fit.boundary[0])
+
+    @cached_property
+    def tvalues(self) -> pd.Series:
+        return self.params / self.bse
+
+    @cached_property
+    def pvalues(self) -> pd.Series:
+        return pd.Series(2 * normal_tail(self.tvalues.abs()), self.params.index)
 
     def cov_params(self) -> pd.DataFrame:
         """The covariance of `params`."""
@@ -96,7 +103,7 @@ class FitResult:
         variance = self.sigma**2
         return pd.DataFrame(
             {
-                "groups": [len(level.ids) for level in self.data.levels[: len(rows)]],
+                "groups": [level.count for level in self.data.levels[: len(rows)]],
                 "sigma": self.sigma,
                 "se": self.sigma_se,
                 "lower": [
@@ -147,8 +154,7 @@ class FitResult:
             if new is None:
                 fixed += effects[level.codes]
             else:
-                ids = [columns.ids(frame[name], keep_case=True) for name in names[:depth]]
-                fixed += effects[level.find(ids)]
+                fixed += effects[level.find([frame[name] for name in names[:depth]])]
         variance = float((self.sigma**2).sum())
         return pd.Series(
             prediction.average_risk(fixed, variance) if marginal else expit(fixed), index

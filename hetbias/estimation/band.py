@@ -47,9 +47,9 @@ class Band:
             tiles.append((slice(start, stop), slice(start * each, stop * each), tile))
         return cls(outer_nodes, outer_nodes * each, tiles)
 
-    def integrate(self, values: FloatArray, out: FloatArray | None = None) -> FloatArray:
+    def integrate(self, values: FloatArray) -> FloatArray:
         """From (…, inner nodes, units) to (…, outer nodes, units)."""
-        out = np.empty((self.outer_nodes, values.shape[-1])) if out is None else out
+        out = np.empty((*values.shape[:-2], self.outer_nodes, values.shape[-1]))
         for rows, columns, tile in self.tiles:
             np.matmul(tile, values[..., columns, :], out=out[..., rows, :])
         return out

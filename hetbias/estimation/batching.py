@@ -1,6 +1,8 @@
 """Cutting ragged work into rectangles, and adding the results back up."""
 
+import math
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,8 +15,8 @@ CACHE = 48_000
 # temporary goes back to the kernel, and page faults take a quarter of the time.
 np.empty(30_000_000, dtype=np.uint8)
 
-_PADDING = 1.2
-_MAX_RATIO = 4
+_CLASSES = 16  # for each e-fold in need
+_PADDING = 0.1
 
 
 def similar(
@@ -22,41 +24,61 @@ def similar(
 ) -> Iterator[IntArray]:
     """Batches of items, as sorted indices, that can all be given the largest `need` among them.
 
-    An item's `work` grows in proportion to what it is given. A batch may waste a fifth of its
+    An item's `work` grows in proportion to what it is given. A batch may waste a tenth of its
     work plus `spare`, the price of one more batch, and holds at most `limit` of work.
     """
-    order = np.argsort(-need)
-    need, work = need[order], work[order]
-    real = np.concatenate([[0], np.cumsum(work)])
-    width = np.concatenate([[0], np.cumsum(work / need)])
-    start = 0
-    while start < len(order):
-        stop = int(np.searchsorted(width, width[start] + limit / need[start], side="right"))
-        ends = slice(start + 1, stop)
-        padded = need[start] * (width[ends] - width[start])
-        fits = padded <= _PADDING * (real[ends] - real[start]) + spare
-        fits &= need[start : stop - 1] * _MAX_RATIO >= need[start]
-        size = max(1, len(fits) if fits.all() else int(fits.argmin()))
-        yield np.sort(order[start : start + size])
-        start += size
+    most, width = need.max(), work / need
+    rank = (np.log(most / need) * _CLASSES).astype(int)
+    real, widths = np.bincount(rank, work).tolist(), np.bincount(rank, width).tolist()
+    firsts, waste = [0], 0.0
+    for each, (own_work, own_width) in enumerate(zip(real, widths, strict=True)):
+        waste += most * math.exp(-firsts[-1] / _CLASSES) * own_width - (1 + _PADDING) * own_work
+        if own_work and each and (waste > spare or each - firsts[-1] > 1.5 * _CLASSES):
+            firsts.append(each)
+            waste = 0
+    for first, stop in pairwise([*firsts, len(real)]):
+        index = ((rank >= first) & (rank < stop)).nonzero()[0]
+        total = most * math.exp(-first / _CLASSES) * sum(widths[first:stop])
+        if total <= limit:
+            yield index
+            continue
+        # Equal shares, each with room for the item that straddles its end.
+        reached = np.cumsum(width[index])
+        room = max(limit / total * reached[-1] - width[index].max(), width[index].min())
+        shares = np.ceil(reached / reached[-1] * math.ceil(reached[-1] / room)).astype(int)
+        yield from (index[a:b] for a, b in pairwise([*run_starts(shares).tolist(), len(index)]))
 
 
 def run_starts(labels: IntArray) -> IntArray:
     """Where each run of equal labels begins."""
-    changed = np.ones(len(labels), dtype=bool)
-    changed[1:] = labels[1:] != labels[:-1]
-    return np.flatnonzero(changed)
+    changed = np.empty(len(labels), dtype=bool)
+    changed[0] = True
+    np.not_equal(labels[1:], labels[:-1], out=changed[1:])
+    return changed.nonzero()[0]
 
 
-def add_by(totals: FloatArray, labels: IntArray, values: FloatArray) -> None:
-    """Add `values` into `totals` along the last axis, by sorted `labels`."""
-    starts = run_starts(labels)
-    totals[..., labels[starts]] += np.add.reduceat(values, starts, axis=-1)
+class Runs:
+    """Adding along the last axis into totals, by sorted `labels`."""
 
+    def __init__(self, labels: IntArray) -> None:
+        first, last = int(labels[0]), int(labels[-1])
+        self._starts = run_starts(labels) if first < last else None
+        self._target: int | slice | IntArray = first
+        if self._starts is not None:
+            unbroken = len(self._starts) == last + 1 - first
+            self._target = slice(first, last + 1) if unbroken else labels[self._starts]
 
-def add_products(totals: FloatArray, labels: IntArray, left: FloatArray, right: FloatArray) -> None:
-    """Add Σₖ left[i, k, item] · right[j, k, item] into totals[i, j, label of the item]."""
-    if labels[0] == labels[-1]:
-        totals[..., labels[0]] += left.reshape(len(left), -1) @ right.reshape(len(right), -1).T
-    else:
-        add_by(totals, labels, np.einsum("ikb,jkb->ijb", left, right))
+    def add(self, totals: FloatArray, values: FloatArray) -> None:
+        if self._starts is None:
+            totals[..., self._target] += values.sum(axis=-1)
+        else:
+            totals[..., self._target] += np.add.reduceat(values, self._starts, axis=-1)
+
+    def add_products(self, totals: FloatArray, left: FloatArray, right: FloatArray) -> None:
+        """Add Σₖ left[i, k, item] · right[j, k, item] into totals[i, j, label of the item]."""
+        if self._starts is not None:
+            self.add(totals, np.einsum("ikb,jkb->ijb", left, right))
+            return
+        if left.strides[1] < left.strides[2]:  # flatten in the order of memory, to spare a copy
+            left, right = left.swapaxes(1, 2), right.swapaxes(1, 2)
+        totals[..., self._target] += left.reshape(len(left), -1) @ right.reshape(len(right), -1).T

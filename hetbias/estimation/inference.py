@@ -3,7 +3,7 @@
 import numpy as np
 
 from hetbias.arrays import FloatArray, IntArray, expit, normal_tail
-from hetbias.estimation.batching import add_by
+from hetbias.estimation.batching import Runs
 from hetbias.estimation.models import Fit
 
 
@@ -32,5 +32,5 @@ def robust_logistic_covariance(fit: Fit, cluster: IntArray) -> FloatArray:
     risk = expit(fit.optimum.theta.T @ cells.x.T + cells.offset)
     residual = cells.events.T - cells.trials * risk
     scores = np.zeros((len(residual), len(fit.basis), cluster.max() + 1))
-    add_by(scores, cells.unit, residual[:, None] * cells.x.T)
+    Runs(cells.unit).add(scores, residual[:, None] * cells.x.T)
     return sandwich(fit.working_covariance, scores)

@@ -18,8 +18,9 @@ import numpy as np
 
 from hetbias.arrays import FloatArray, IntArray
 from hetbias.estimation.band import FLOOR, Band
-from hetbias.estimation.batching import CACHE, add_products, similar
-from hetbias.estimation.integrand import GroupReport, Integrand
+from hetbias.estimation.batching import CACHE, Runs, similar
+from hetbias.estimation.derivatives import Evaluation, GroupReport, Scores
+from hetbias.estimation.integrand import Integrand
 from hetbias.estimation.quadrature import (
     POLES,
     SPARE_NODES,
@@ -33,7 +34,7 @@ from hetbias.estimation.quadrature import (
 # Outer nodes this many σ₁ apart share no inner nodes worth having. The likelihood is then almost
 # flat in v, and a few Gauss–Hermite nodes around each outer node are exact.
 _APART = 6
-_HERMITE_NODES, _HERMITE_WEIGHTS = hermite_rule(5)
+_LEEWAY = 10  # the exponent that moving d off the mode may add
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class InnerIntegrals:
     ) -> None:
         self.units, self.cluster, self.grid, self.weights = units, cluster, grid, weights
         self._mode, self._offset, self._own_v = mode, offset[:, None], own_v
+        self.by_cluster = Runs(cluster)
         t = self._shifts()
         flattened = units.log_likelihood(t, units.one_plus_odds(t))
         flattened -= mode * self._offset
@@ -73,16 +75,21 @@ class InnerIntegrals:
         """(outer nodes, units), each counted as often as its unit occurs."""
         result = np.log(self.sums)
         result += self._mode * self.grid.outer[:, None]
-        result += self._peak - self._mode**2 / 2
+        result += self.units.constant + self._peak - self._mode**2 / 2
         result *= self.units.block.weight
         return result
 
-    def add_curvature(
-        self, hessian: FloatArray, outer_posterior: FloatArray, report: GroupReport | None
-    ) -> FloatArray:
-        """Add the part of the Hessian that arises within units, given the outer effect.
+    def add_derivatives(
+        self,
+        total: Evaluation,
+        outer_posterior: FloatArray,
+        cluster_scores: FloatArray | None,
+        report: GroupReport | None,
+    ) -> None:
+        """Add the gradient, and the part of the Hessian that arises given the outer effect.
 
-        Returns the units' expected scores, (parameters, outer nodes, units).
+        The rest of the Hessian comes from `cluster_scores`, (parameters, outer nodes, clusters),
+        to which the units' expected scores are added. Without it, no Hessian is worked out.
         """
         block, grid, cluster = self.units.block, self.grid, self.cluster
         t, u = self._shifts(), grid.u.take(cluster, axis=1)
@@ -102,18 +109,25 @@ class InnerIntegrals:
         by_uv = at_node * by_u - ratio * by_uu
         by_vv = at_node * by_v - ratio * by_uv
         moments = [[mass], [by_u, by_uu], [by_v, by_uv, by_vv]]
-        scores = self.units.add_second_moments(hessian, self.units.one_plus_odds(t), moments)
-
-        scores *= self.values
-        expected = np.empty((len(hessian), *u.shape))
-        self.weights.integrate(scores, out=expected[:-1])
-        expected[-2] *= u
-        expected[-1] = self.weights.integrate(scores[-1] * at_node) - ratio * expected[-2]
-        expected *= scale
-        add_products(hessian, block.dataset, expected * (posterior / -block.weight), expected)
+        scores = Scores(self.units, self.units.one_plus_odds(t), moments)
+        block.by_dataset.add(total.gradient, scores.mean)
         if report:
             report.moments[1][:, block.unit] = by_v.sum(axis=0), by_vv.sum(axis=0)
-        return expected
+            Runs(block.cluster).add(report.scores, scores.mean)
+        if cluster_scores is None:
+            return
+
+        centred = scores.add_second_moments(total.hessian)
+        centred *= self.values
+        slope = scores.slope * self.values
+        expected = np.empty((len(cluster_scores), *u.shape))
+        expected[:-2] = scores.in_terms(self.weights.integrate(centred))
+        expected[-2] = self.weights.integrate(slope) * u
+        expected[-1] = self.weights.integrate(slope * at_node) - ratio * expected[-2]
+        expected *= scale
+        weighted = expected * (posterior / -block.weight)
+        block.by_dataset.add_products(total.hessian, weighted, expected)
+        self.by_cluster.add(cluster_scores, expected)
 
     def _shifts(self) -> FloatArray:
         sigma1 = self.grid.sigma1[self.cluster]
@@ -126,11 +140,14 @@ def inner_integrals(
     """The integrals of all `units`, in batches that need similar grids."""
     sigma, outer, work = grid.sigma1[cluster], grid.outer, units.block.cells + 4
     middle = _middle(grid, cluster)
-    if outer[1] - outer[0] > _APART:
+    if (apart := outer[1] - outer[0]) > _APART:
         mode = find_mode(units, sigma, middle[None]).v[0]
-        own_v = np.tile(_HERMITE_NODES, len(outer))
-        offset = np.repeat(outer, len(_HERMITE_NODES)) + own_v
-        weights = Band.repeated(len(outer), _HERMITE_WEIGHTS)
+        # Each node divides the error by the square of that distance.
+        points = max(round(rule.drop / np.log(apart**2)), 2)
+        nodes, node_weights = hermite_rule(points)
+        own_v = np.tile(nodes, len(outer))
+        offset = np.repeat(outer, points) + own_v
+        weights = Band.repeated(len(outer), node_weights)
         needed = np.full(len(cluster), len(offset))
         for index in similar(needed, needed * work, 0, 4 * CACHE):
             some = units.take(index), cluster[index]
@@ -142,19 +159,27 @@ def inner_integrals(
     shift = middle + sigma * np.vstack([ends, [0]])
     modes = find_mode(units, sigma, shift)
     at_ends = Mode(modes.v[:2], modes.height[:2], modes.slope[:2], modes.curvature[:2])
-    mode = modes.v[2]
-    reach = np.abs(rule.edges(units, sigma, shift[:2], at_ends) + ends - mode)
-    density = 1 / rule.step(sigma, curvature_bound(units.events, units.trials) + POLES)
-    width = reach.sum(axis=0)
+    curvature = curvature_bound(units.block.unit_events, units.block.unit_trials)
+    # Both effects are never far out at once, so the ends need only a share of the rule's drop.
+    carried = outer[-1] / np.sqrt(2 * rule.drop * (1 + sigma**2 * curvature))
+    share = np.maximum((np.sqrt(1 + carried**2) - carried) ** 2, 0.5)
+    window = rule.edges(units, sigma, shift[:2], at_ends, share) + ends
+    # Lopsided windows share a grid best about their middles, but d must stay near the mode.
+    leeway = _LEEWAY / outer[-1]
+    centre = modes.v[2] + (window.mean(axis=0) - modes.v[2]).clip(-leeway, leeway)
+    reach = np.abs(window - centre)
+    density, width = 1 / rule.step(sigma, curvature + POLES), reach.sum(axis=0)
     for alike in similar(density, width * density * work, 2 * SPARE_NODES):
         step = 1 / density[alike].max()
-        for part in similar(width[alike], width[alike] / step * work, 2 * SPARE_NODES, 4 * CACHE):
+        needed = np.ceil(width[alike] / step)
+        for part in similar(needed, needed * work, 2 * SPARE_NODES, 4 * CACHE):
             index = alike[part]
-            below, above = np.ceil(reach[:, index].max(axis=1) / step - 0.4)
-            offset = step * np.arange(-below, above + 1, dtype=float)
+            below, above = reach[:, index].max(axis=1)
+            count = np.ceil((below + above) / step + 0.2)
+            offset = (above - below) / 2 + step * (np.arange(count) - (count - 1) / 2)
             weights = Band.gaussian(outer, offset)
             some = units.take(index), cluster[index]
-            yield InnerIntegrals(*some, grid, mode[index], offset, weights)
+            yield InnerIntegrals(*some, grid, centre[index], offset, weights)
 
 
 def _middle(grid: OuterGrid, cluster: IntArray) -> FloatArray:

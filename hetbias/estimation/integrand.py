@@ -5,125 +5,78 @@ functions here.
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from hetbias.arrays import FloatArray, IntArray
-from hetbias.estimation.batching import add_by, add_products
-from hetbias.estimation.blocks import Block
+from hetbias.estimation.blocks import Block, pick
 
 _LARGEST_EXPONENT = 350.0  # so that the product of two exponentials cannot overflow
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    """Log-likelihoods with their derivatives, data sets along the last axis.
+@dataclass
+class Integrand:
+    """A block of units under given coefficients."""
 
-    Parameters are the coefficients, then one σ a level, outermost first. Only the lower triangle
-    of the Hessian is complete.
-    """
-
-    loglik: FloatArray
-    gradient: FloatArray
-    hessian: FloatArray
+    block: Block
+    odds: FloatArray
+    """(cells, units), at t = 0."""
+    mean_log_odds: FloatArray
+    constant: FloatArray
+    """Σ events × log odds, the part of a unit's log-likelihood that does not depend on t."""
 
     @classmethod
-    def zeros(cls, parameters: int, datasets: int) -> "Evaluation":
-        shape = (parameters, parameters, datasets)
-        return cls(np.zeros(shape[2:]), np.zeros(shape[1:]), np.zeros(shape))
-
-
-@dataclass(frozen=True)
-class GroupReport:
-    """What an evaluation of one data set learns about each group. Levels run outermost first."""
-
-    moments: list[FloatArray]
-    """For each level, (2, groups): posterior E[z] and E[z²] of the standardised effect."""
-    scores: FloatArray
-    """(parameters, outermost groups): each one's share of the gradient."""
-
-
-class Integrand:
-    """A block of units under given coefficients `beta`, which is (terms, data sets)."""
-
-    def __init__(self, block: Block, beta: FloatArray) -> None:
-        self.block, self.beta = block, beta
-        coefficients = beta.take(block.dataset, axis=1)
-        log_odds = np.einsum("mpb,pb->mb", block.x[:, :-1], coefficients) + block.offset
-        self.log_odds = _bounded(log_odds)
-        self.odds = np.exp(self.log_odds)
-        self.events = block.events.sum(axis=0)
-        self.trials = block.trials.sum(axis=0)
-        self._constant = np.einsum("mb,mb->b", block.events, self.log_odds)
+    def under(cls, beta: FloatArray, block: Block) -> "Integrand":
+        """`beta` is (terms, data sets)."""
+        log_odds = np.einsum("pmb,pb->mb", block.x, beta.take(block.dataset, axis=1))
+        log_odds = bounded(log_odds + block.offset)
+        mean = np.einsum("mb,mb->b", block.trials, log_odds) / block.unit_trials
+        odds = np.exp(log_odds)
+        if block.binary:
+            odds *= block.trials  # so that padding drops out of a product
+        return cls(block, odds, mean, np.einsum("mb,mb->b", block.events, log_odds))
 
     def take(self, index: IntArray) -> "Integrand":
         block = self.block.take(index)
-        return self if block is self.block else Integrand(block, self.beta)
+        if block is self.block:
+            return self
+        return Integrand(block, *pick(index, self.odds, self.mean_log_odds, self.constant))
 
     def one_plus_odds(self, t: FloatArray) -> FloatArray:
         """(cells, nodes, units), for one exponential a cell and one a node."""
-        result = np.multiply(self.odds[:, None], np.exp(_bounded(t)), order=self.block.order)
+        order: Literal["C", "F"] = "F" if self.block.tall else "C"
+        result = np.multiply(self.odds[:, None], np.exp(bounded(t)), order=order)
         result += 1
         return result
 
     def log_likelihood(self, t: FloatArray, one_plus_odds: FloatArray) -> FloatArray:
-        result = self.events * _bounded(t)
-        result += self._constant
-        result -= self._over_trials(np.log(one_plus_odds))
+        """Less `constant`."""
+        result = self.block.unit_events * bounded(t)
+        if self.block.binary and not self.block.tall:
+            with np.errstate(over="ignore"):
+                product = one_plus_odds.prod(axis=0)  # one logarithm a unit, not one a cell
+            if product.max() < np.inf:
+                result -= np.log(product, out=product)
+                return result
+        result -= self.over_trials(np.log(one_plus_odds))
         return result
 
-    def expansion(self, t: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
-        """The log-likelihood, its slope in t, and its curvature (minus the second derivative)."""
-        one_plus_odds = self.one_plus_odds(t)
-        spared = 1 / one_plus_odds
-        expected_spared = self._over_trials(spared)
-        return (
-            self.log_likelihood(t, one_plus_odds),
-            self.events - self.trials + expected_spared,
-            np.maximum(expected_spared - self._over_trials(spared * spared), 0),
-        )
+    def slope(self, spared: FloatArray) -> FloatArray:
+        """The log-likelihood's derivative in t, from each cell's probability of no event."""
+        result = self.over_trials(spared)
+        result += self.block.unit_events - self.block.unit_trials
+        return result
 
-    def add_second_moments(
-        self, hessian: FloatArray, one_plus_odds: FloatArray, moments: list[list[FloatArray]]
-    ) -> FloatArray:
-        """Add the posterior mean of (second derivative + score × score) into `hessian`.
+    def curvature(self, spared: FloatArray) -> FloatArray:
+        """Minus its second derivative."""
+        return self.over_trials(spared - spared * spared)
 
-        With z = (1, then each level's standardised effect), `moments[i][j]` for j ≤ i is each
-        node's posterior weight times E[zᵢzⱼ] there. `one_plus_odds` is overwritten. Returns the
-        scores, (terms + 1, nodes, units), of which the last is the slope in t.
-        """
-        block, terms = self.block, len(self.beta)
-        spared = np.reciprocal(one_plus_odds, out=one_plus_odds)
-        x_trials = block.x * block.trials[:, None]
-        if block.order == "F":
-            scores = np.ascontiguousarray(
-                (x_trials.T @ spared.transpose(2, 0, 1)).transpose(1, 2, 0)
-            )
-        else:
-            scores = np.einsum("mpb,mkb->pkb", x_trials, spared)
-        scores += np.einsum("mpb,mb->pb", block.x, block.events - block.trials)[:, None]
-        variance = np.subtract(spared, spared * spared, out=spared)
-        slope, by_term = scores[-1], scores[:-1]
-        x, x_trials = block.x[:, :-1].swapaxes(0, 1), x_trials[:, :-1].swapaxes(0, 1)
-
-        def averaged_variance(weight: FloatArray) -> FloatArray:
-            return np.einsum("mkb,kb->mb", variance, weight)
-
-        fixed, weight = hessian[:terms, :terms], moments[0][0]
-        add_products(fixed, block.dataset, by_term * weight, by_term)
-        add_products(fixed, block.dataset, x_trials * -averaged_variance(weight), x)
-        in_t = slope * slope - self._over_trials(variance)
-        for level, (first, *second) in enumerate(moments[1:]):
-            row = np.empty((terms + level + 1, len(block.unit)))
-            row[:terms] = np.einsum("pkb,kb->pb", by_term, slope * first)
-            row[:terms] -= np.einsum("pmb,mb->pb", x_trials, averaged_variance(first))
-            row[terms:] = [np.einsum("kb,kb->b", in_t, moment) for moment in second]
-            add_by(hessian[terms + level, : len(row)], block.dataset, row)
-        return scores
-
-    def _over_trials(self, values: FloatArray) -> FloatArray:
-        return np.einsum("mb,mkb->kb", self.block.trials, values, order="C")
+    def over_trials(self, values: FloatArray) -> FloatArray:
+        if self.block.tall:
+            return np.ascontiguousarray((values.T @ self.block.trials.T[..., None])[..., 0].T)
+        return np.einsum("mb,mkb->kb", self.block.trials, values)
 
 
-def _bounded(exponent: FloatArray) -> FloatArray:
+def bounded(exponent: FloatArray) -> FloatArray:
     return exponent.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT)

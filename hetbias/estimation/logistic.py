@@ -4,7 +4,8 @@ import numpy as np
 
 from hetbias.arrays import BoolArray, FloatArray
 from hetbias.estimation.batching import CACHE
-from hetbias.estimation.integrand import Evaluation
+from hetbias.estimation.derivatives import Evaluation
+from hetbias.estimation.integrand import bounded
 from hetbias.estimation.sample import Cells
 
 
@@ -28,13 +29,11 @@ class Logistic:
         for start in range(0, len(cells.x), slab):
             rows = slice(start, start + slab)
             x, events, trials = cells.x[rows], cells.events[rows].T, cells.trials[rows]
-            log_odds = beta.T @ x.T + cells.offset[rows]
-            small_odds = np.exp(-np.abs(log_odds))
-            likelier = 1 / (1 + small_odds)
-            risk = np.where(log_odds > 0, likelier, small_odds * likelier)
-            log_spared = np.log(likelier) - np.maximum(log_odds, 0)
-            variance = trials * small_odds * likelier**2
-            total.loglik[:] += (events * log_odds + trials * log_spared).sum(axis=1)
-            total.gradient[:] += ((events - trials * risk) @ x).T
-            total.hessian[:] -= (np.multiply(variance[:, None], x.T, order="C") @ x).T
+            log_odds = bounded(beta.T @ x.T + cells.offset[rows])
+            odds = np.exp(log_odds)
+            spared = 1 / (1 + odds)
+            expected = odds * spared * trials
+            total.loglik[:] += (events * log_odds + trials * np.log(spared)).sum(axis=1)
+            total.gradient[:] += ((events - expected) @ x).T
+            total.hessian[:] -= (np.multiply((expected * spared)[:, None], x.T, order="C") @ x).T
         return total

@@ -8,12 +8,12 @@ import numpy as np
 
 from hetbias.arrays import BoolArray, FloatArray, IntArray
 from hetbias.estimation.blocks import pack
-from hetbias.estimation.integrand import Evaluation, GroupReport
+from hetbias.estimation.derivatives import Evaluation, GroupReport
 from hetbias.estimation.logistic import Logistic
 from hetbias.estimation.nested import Nested
 from hetbias.estimation.newton import Optimum, maximise
 from hetbias.estimation.one_level import OneLevel
-from hetbias.estimation.quadrature import EXACT, ROUGH, Hermite
+from hetbias.estimation.quadrature import CLOSE, EXACT, ROUGH, Hermite
 from hetbias.estimation.sample import Sample
 from hetbias.estimation.starts import moment_sigmas, with_sigmas
 
@@ -141,7 +141,16 @@ def fit_mixed(logistic: Fit, groups: list[IntArray], hermite: Hermite | None = N
     def climb(sigmas: FloatArray, wanted: BoolArray) -> Optimum:
         start = with_sigmas(beta, sigmas)
         near = maximise(
-            rough, start, wanted, levels=levels, tolerance=0.1, noise=ROUGH.noise, iterations=12
+            rough, start, wanted, levels=levels, tolerance=0.25, noise=ROUGH.noise, iterations=12
+        )
+        near = maximise(
+            partial(model.evaluate, rule=CLOSE),
+            near.theta,
+            wanted,
+            levels=levels,
+            tolerance=0.02,
+            noise=CLOSE.noise,
+            iterations=6,
         )
         return maximise(
             exact, near.theta, wanted, levels=levels, tolerance=_TOLERANCE, noise=EXACT.noise
@@ -167,7 +176,7 @@ def describe_groups(fit: Fit, groups: list[IntArray]) -> GroupReport:
     sizes = [int(labels.max()) + 1 for labels in groups]
     report = GroupReport([np.zeros((2, n)) for n in sizes], np.zeros((len(fit.basis), sizes[0])))
     model = _likelihood(fit.sample, groups, merge=False)
-    model.evaluate(fit.optimum.theta, fit.converged, EXACT, report)
+    model.evaluate(fit.optimum.theta, fit.converged, EXACT, hessian=False, report=report)
     return report
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from hetbias.arrays import BoolArray, FloatArray, IntArray
-from hetbias.estimation.batching import CACHE, add_by, add_products, similar
+from hetbias.estimation.batching import CACHE, Runs, similar
 from hetbias.estimation.blocks import Block
+from hetbias.estimation.derivatives import Evaluation, GroupReport
 from hetbias.estimation.inner import InnerIntegrals, OuterGrid, inner_integrals
-from hetbias.estimation.integrand import Evaluation, GroupReport, Integrand
+from hetbias.estimation.integrand import Integrand
 from hetbias.estimation.quadrature import (
     LOG_ROOT_TWO_PI,
     POLES,
@@ -35,7 +36,7 @@ class Nested:
             by_cell = np.ones_like(block.trials), block.events, block.trials
             by_unit = np.sum(by_cell, axis=1)
             by_unit[1:] *= block.weight
-            add_by(counts, block.cluster, by_unit)
+            Runs(block.cluster).add(counts, by_unit)
         self._mode = np.zeros(len(self.dataset))
         # The peak of the posterior of u, and its width below and above, all measured from the
         # joint mode of (u, v) in Laplace standard deviations, which follow the parameters.
@@ -46,12 +47,13 @@ class Nested:
         theta: FloatArray,
         active: BoolArray,
         rule: Trapezoid,
+        hessian: bool = True,
         report: GroupReport | None = None,
     ) -> Evaluation:
         total = Evaluation.zeros(*theta.shape)
         sigma2, sigma1 = np.maximum(theta[-2:], _SMALLEST_SIGMA).take(self.dataset, axis=1)
-        blocks = (block.take(np.flatnonzero(active[block.dataset])) for block in self.blocks)
-        all_units = [Integrand(block, theta[:-2]) for block in blocks if len(block.unit)]
+        wanted = ((block, active[block.dataset].nonzero()[0]) for block in self.blocks)
+        all_units = [Integrand.under(theta[:-2], b.take(i)) for b, i in wanted if len(i)]
         pending = active[self.dataset]
         spread = self._joint_mode(all_units, sigma1, sigma2, pending)
         curvature = self._curvature_bound(all_units, sigma1) + _softened(POLES, sigma1)
@@ -67,12 +69,12 @@ class Nested:
                 integrals = list(self._integrals(all_units, clusters, grid, inner_rule))
                 log_posterior = np.log(grid.u[1] - grid.u[0]) - LOG_ROOT_TWO_PI - grid.u**2 / 2
                 for part in integrals:
-                    add_by(log_posterior, part.cluster, part.log_integrals())
+                    part.by_cluster.add(log_posterior, part.log_integrals())
                 fitted, covered = _fit_window(grid.u, log_posterior, reach[clusters] ** 2 / 2)
                 fitted[0] -= self._mode[clusters]
                 self._window[:, clusters] = fitted / spread[clusters]
                 if covered.any():
-                    self._add(total, clusters, covered, log_posterior, integrals, report)
+                    self._add(total, clusters, covered, log_posterior, integrals, hessian, report)
                     pending[clusters[covered]] = False
             if not pending.any():
                 break
@@ -92,7 +94,7 @@ class Nested:
                     sigma = sigma1[cluster]
                     mode = find_mode(units, sigma, (sigma2[cluster] * self._mode[cluster])[None])
                     by_unit = np.vstack([mode.slope, _softened(mode.curvature, sigma)])
-                    add_by(sums, cluster, by_unit * units.block.weight)
+                    Runs(cluster).add(sums, by_unit * units.block.weight)
             sharpness[moving] = (1 + sigma2**2 * curvature)[moving]
             step = moving * (sigma2 * slope - self._mode) / sharpness
             self._mode += damped(step, sigma2)
@@ -106,8 +108,10 @@ class Nested:
         bound = np.zeros(len(sigma1))
         for units in all_units:
             block = units.block
-            own = _softened(curvature_bound(units.events, units.trials), sigma1[block.cluster])
-            add_by(bound, block.cluster, own * block.weight)
+            own = _softened(
+                curvature_bound(block.unit_events, block.unit_trials), sigma1[block.cluster]
+            )
+            Runs(block.cluster).add(bound, own * block.weight)
         return np.minimum(bound, curvature_bound(self._events, self._trials))
 
     def _grids(
@@ -152,25 +156,24 @@ class Nested:
         covered: BoolArray,
         log_posterior: FloatArray,
         integrals: list[InnerIntegrals],
+        hessian: bool,
         report: GroupReport | None,
     ) -> None:
         """Add the log-likelihood and derivatives of the `covered` clusters to `total`."""
-        dataset, peak = self.dataset[clusters], log_posterior.max(axis=0)
+        by_dataset, peak = Runs(self.dataset[clusters]), log_posterior.max(axis=0)
         posterior = np.exp(np.maximum(log_posterior - peak, -100))
         mass = posterior.sum(axis=0)
         posterior *= covered / mass
-        scores = np.zeros((len(total.gradient), *posterior.shape))
+        by_dataset.add(total.loglik, covered * (peak + np.log(mass)))
+        scores = np.zeros((len(total.gradient), *posterior.shape)) if hessian else None
         for part in integrals:
-            add_by(scores, part.cluster, part.add_curvature(total.hessian, posterior, report))
-        score = np.einsum("pjc,jc->pc", scores, posterior)
-        scores -= score[:, None]
-        add_by(total.loglik, dataset, covered * (peak + np.log(mass)))
-        add_by(total.gradient, dataset, score)
-        add_products(total.hessian, dataset, scores * posterior, scores)
+            part.add_derivatives(total, posterior, scores, report)
+        if scores is not None:
+            scores -= np.einsum("pjc,jc->pc", scores, posterior)[:, None]
+            by_dataset.add_products(total.hessian, scores * posterior, scores)
         if report:
             u = integrals[0].grid.u
             report.moments[0][:, clusters] = np.sum([posterior * u, posterior * u * u], axis=1)
-            report.scores[:, clusters] = score
 
 
 def _softened(curvature: FloatArray | float, sigma: FloatArray) -> FloatArray:

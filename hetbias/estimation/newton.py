@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from hetbias.arrays import BoolArray, FloatArray
-from hetbias.estimation.integrand import Evaluation
+from hetbias.estimation.derivatives import Evaluation
 
 MAX_SIGMA = 50.0
 """A σ that passes this is taken to be on its way to infinity."""
 
 _SADDLE_STEP = 0.3
+_MANY = 20
 
 
 @dataclass(frozen=True)
@@ -83,13 +84,37 @@ def maximise(
 def _direction(
     gradient: FloatArray, hessian: FloatArray, free: FloatArray | None
 ) -> tuple[FloatArray, FloatArray]:
-    """An uphill step, and the smallest eigenvalue of the information."""
+    """An uphill step, and the least information in any direction (roughly, where it is ample)."""
     if free is not None:
         if not free.size:
             return np.zeros_like(gradient), np.ones(gradient.shape[1])
         within = np.einsum("ia,ijr,jb->abr", free, hessian, free, optimize=True)
         step, information = _direction(free.T @ gradient, within, None)
         return free @ step, information
+    if gradient.shape[1] < _MANY:
+        return _by_eigenvectors(gradient, hessian)
+    step, pivots = _by_elimination(gradient, hessian)
+    information = pivots.min(axis=0)
+    doubtful = ~(information > 1e-3 * np.maximum(pivots.max(axis=0), 1))
+    if doubtful.any():
+        careful = _by_eigenvectors(gradient[:, doubtful], hessian[..., doubtful])
+        step[:, doubtful], information[doubtful] = careful
+    return step, information
+
+
+def _by_elimination(gradient: FloatArray, hessian: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Newton's step, and the pivots. For many small systems it is far quicker than LAPACK."""
+    system, pivots = np.concatenate([-hessian, gradient[:, None]], axis=1), np.empty_like(gradient)
+    with np.errstate(all="ignore"):
+        for i in range(len(system)):
+            pivots[i] = system[i, i]
+            row = system[i] / pivots[i]
+            system -= system[:, i, None] * row
+            system[i] = row
+    return system[:, -1], pivots
+
+
+def _by_eigenvectors(gradient: FloatArray, hessian: FloatArray) -> tuple[FloatArray, FloatArray]:
     values, vectors = np.linalg.eigh(-hessian.T)
     slope = np.einsum("rij,ir->rj", vectors, gradient)
     length = np.abs(slope) / np.maximum(np.abs(values), 1e-300)

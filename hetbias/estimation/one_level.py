@@ -3,9 +3,10 @@
 import numpy as np
 
 from hetbias.arrays import BoolArray, FloatArray
-from hetbias.estimation.batching import CACHE, add_by, add_products
+from hetbias.estimation.batching import CACHE
 from hetbias.estimation.blocks import Block
-from hetbias.estimation.integrand import Evaluation, GroupReport, Integrand
+from hetbias.estimation.derivatives import Evaluation, GroupReport, Scores
+from hetbias.estimation.integrand import Integrand
 from hetbias.estimation.quadrature import Hermite, Trapezoid
 
 
@@ -18,17 +19,19 @@ class OneLevel:
         theta: FloatArray,
         active: BoolArray,
         rule: Trapezoid | Hermite,
+        hessian: bool = True,
         report: GroupReport | None = None,
     ) -> Evaluation:
         total = Evaluation.zeros(*theta.shape)
         for block in self.blocks:
-            wanted = np.flatnonzero(active[block.dataset])
+            wanted = active[block.dataset].nonzero()[0]
             slab = max(CACHE // (block.cells + 1), 1)
             for start in range(0, len(wanted), slab):
-                units = Integrand(block.take(wanted[start : start + slab]), theta[:-1])
-                sigma = theta[-1, units.block.dataset]
+                units = Integrand.under(theta[:-1], block.take(wanted[start : start + slab]))
+                sigma = theta[-1].take(units.block.dataset)
                 for index, v, log_weight in rule.nodes(units, sigma):
-                    _integrate(total, units.take(index), sigma[index] * v, v, log_weight, report)
+                    some = units.take(index)
+                    _integrate(total, some, sigma[index] * v, v, log_weight, hessian, report)
         return total
 
 
@@ -38,11 +41,11 @@ def _integrate(
     t: FloatArray,
     v: FloatArray,
     log_weight: FloatArray,
+    hessian: bool,
     report: GroupReport | None,
 ) -> None:
-    """Add these units' log-likelihood, its gradient E[score] and its Hessian to `total`."""
-    block = units.block
-    one_plus_odds = units.one_plus_odds(t)
+    """Add these units' log-likelihood and its derivatives to `total`."""
+    block, one_plus_odds = units.block, units.one_plus_odds(t)
     posterior = units.log_likelihood(t, one_plus_odds)
     posterior += log_weight
     peak = posterior.max(axis=0)
@@ -52,12 +55,12 @@ def _integrate(
     posterior *= block.weight / mass
     first = posterior * v
     second = first * v
-    scores = units.add_second_moments(total.hessian, one_plus_odds, [[posterior], [first, second]])
-    score = np.einsum("pkb,kb->pb", scores, posterior)
-    score[-1] = np.einsum("kb,kb->b", scores[-1], first)
-    add_by(total.loglik, block.dataset, block.weight * (peak + np.log(mass)))
-    add_by(total.gradient, block.dataset, score)
-    add_products(total.hessian, block.dataset, score[:, None] / -block.weight, score[:, None])
+    scores = Scores(units, one_plus_odds, [[posterior], [first, second]])
+    block.by_dataset.add(total.loglik, block.weight * (units.constant + peak + np.log(mass)))
+    block.by_dataset.add(total.gradient, scores.mean)
+    if hessian:
+        scores.add_second_moments(total.hessian)
+        block.by_dataset.add(total.hessian[-1, -1], scores.mean[-1] ** 2 / -block.weight)
     if report:
         report.moments[0][:, block.unit] = first.sum(axis=0), second.sum(axis=0)
-        report.scores[:, block.unit] = score
+        report.scores[:, block.unit] = scores.mean

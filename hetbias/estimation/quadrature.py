@@ -8,6 +8,7 @@ over a window fitted to its own posterior.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -23,6 +24,7 @@ SPARE_NODES = 15_000
 
 _SIDES = np.array([[-1.0], [1.0]])
 _MAX_MODE_STEPS = 200
+_NEAR = 4
 
 Nodes = Iterator[tuple[IntArray, FloatArray, FloatArray]]
 """Batches of units: their positions, their nodes v, and the log weights of those nodes."""
@@ -57,7 +59,12 @@ class Trapezoid:
         return self.spacing / np.sqrt(1 + sigma**2 * curvature)
 
     def edges(
-        self, units: Integrand, sigma: FloatArray, shift: FloatArray, mode: Mode
+        self,
+        units: Integrand,
+        sigma: FloatArray,
+        shift: FloatArray,
+        mode: Mode,
+        share: FloatArray | float = 1,
     ) -> FloatArray:
         """The lower and upper ends of the window in v, (2, units).
 
@@ -66,17 +73,20 @@ class Trapezoid:
         """
         sharpness = 1 + sigma**2 * mode.curvature
         # The Hessian of a large unit is a small difference of terms as big as its sharpness.
-        drop = self.drop + np.log(sharpness)
+        drop = share * self.drop + np.log(sharpness)
         guess = mode.v + _SIDES * np.sqrt(2 * drop / sharpness)
-        loglik, slope, _ = units.expansion(shift + sigma * guess)
-        left = loglik - guess**2 / 2 - (mode.height - drop)
-        descent = _SIDES * (guess - sigma * slope)
+        t = shift + sigma * guess
+        one_plus_odds = units.one_plus_odds(t)
+        left = units.log_likelihood(t, one_plus_odds) - guess**2 / 2 - (mode.height - drop)
+        descent = _SIDES * (guess - sigma * units.slope(1 / one_plus_odds))
         return guess + _SIDES * (np.sqrt(np.maximum(descent**2 + 2 * left, 0)) - descent)
 
     def nodes(self, units: Integrand, sigma: FloatArray) -> Nodes:
         shift = np.zeros((1, len(sigma)))
         low, high = self.edges(units, sigma, shift, find_mode(units, sigma, shift))
-        step = self.step(sigma, curvature_bound(units.events, units.trials) + POLES)
+        step = self.step(
+            sigma, curvature_bound(units.block.unit_events, units.block.unit_trials) + POLES
+        )
         needed = np.ceil((high - low) / step)
         for index in similar(needed, needed * (units.block.cells + 2), SPARE_NODES, 2 * CACHE):
             count = int(needed[index].max())
@@ -98,9 +108,11 @@ class Hermite:
 
 
 ROUGH = Trapezoid(spacing=1.6, drop=7, noise=1e-3)
+CLOSE = Trapezoid(spacing=1.25, drop=11.5, noise=1e-5)
 EXACT = Trapezoid(spacing=0.95, drop=18, noise=1e-8)
 
 
+@cache
 def hermite_rule(points: int) -> tuple[FloatArray, FloatArray]:
     """Gauss–Hermite nodes and weights for an expectation over N(0, 1)."""
     nodes, weights = np.polynomial.hermite_e.hermegauss(points)
@@ -123,17 +135,21 @@ def damped(step: FloatArray, sigma: FloatArray) -> FloatArray:
 
 def find_mode(units: Integrand, sigma: FloatArray, shift: FloatArray) -> Mode:
     """The peak in v of likelihood(shift + σv) × prior(v), to a fraction of its width."""
-    events, spared = units.events + 0.5, units.trials - units.events + 0.5
-    typical = np.einsum("mb,mb->b", units.block.trials, units.log_odds) / units.trials
-    information = events * spared / (events + spared)
-    v = (np.log(events / spared) - typical - shift) * (
-        sigma * information / (1 + sigma**2 * information)
+    events = units.block.unit_events + 0.5
+    others = units.block.unit_trials + 1 - events
+    information, variance = events * others / (events + others), sigma * sigma
+    v = (np.log(events / others) - units.mean_log_odds - shift) * (
+        sigma * information / (1 + variance * information)
     )
     for _ in range(_MAX_MODE_STEPS):
-        loglik, slope, curvature = units.expansion(shift + sigma * v)
-        sharpness = 1 + sigma**2 * curvature
+        t = shift + sigma * v
+        one_plus_odds = units.one_plus_odds(t)
+        spared = 1 / one_plus_odds
+        slope, curvature = units.slope(spared), units.curvature(spared)
+        sharpness = 1 + variance * curvature
         step = (sigma * slope - v) / sharpness
-        if (step * step * np.maximum(sharpness, sigma**2)).max() < 1:
+        if (step * step * np.maximum(sharpness, variance)).max() < _NEAR:
             break
         v = v + damped(step, sigma)
-    return Mode(v + step, loglik - v * v / 2, slope - curvature * sigma * step, curvature)
+    height = units.log_likelihood(t, one_plus_odds) - v * v / 2
+    return Mode(v + step, height, slope - curvature * sigma * step, curvature)

@@ -11,6 +11,7 @@ from hetbias.arrays import FloatArray, IntArray
 from hetbias.estimation.batching import run_starts
 
 _GLANCE = 2_000
+_CLEARLY_INDEPENDENT = 1e-7
 
 
 @dataclass(frozen=True)
@@ -44,22 +45,32 @@ class Sample:
     @cached_property
     def triangle(self) -> FloatArray:
         """R in x = QR. A zero on its diagonal marks a term that earlier ones determine."""
+        # Cholesky's is many times quicker, but loses twice the digits to nearly collinear terms.
+        with np.errstate(all="ignore"):
+            gram = self.x.T @ self.x
+            length = np.sqrt(gram.diagonal())
+            cosines = gram / length / length[:, None]
+        if np.isfinite(cosines).all() and np.linalg.eigvalsh(cosines)[0] > _CLEARLY_INDEPENDENT:
+            return np.asarray(np.linalg.cholesky(cosines, upper=True) * length)
         return np.asarray(np.linalg.qr(self.x, mode="r"))
 
-    @cached_property
+    @property
     def basis(self) -> FloatArray:
         """The matrix that turns working coefficients into those of `x`.
 
         The working covariates `x @ basis` are orthogonal and at most 1 in size, so a step of
         Newton's method means the same whether a covariate is in years or in millions.
         """
-        orthonormal = np.linalg.inv(self.triangle)
-        return orthonormal / np.abs(orthonormal.T @ self.x.T).max(axis=1)
+        return self._whitened[0]
 
     @cached_property
-    def _working(self) -> FloatArray:
-        """The working covariates, (terms, rows)."""
-        return self.basis.T @ self.x.T
+    def _whitened(self) -> tuple[FloatArray, FloatArray]:
+        """The basis, and the working covariates as (terms, rows)."""
+        orthonormal = np.linalg.inv(self.triangle)
+        working = orthonormal.T @ self.x.T
+        scale = 1 / np.maximum(working.max(axis=1), -working.min(axis=1))
+        working *= scale[:, None]
+        return orthonormal * scale, working
 
     @cached_property
     def _kind(self) -> IntArray:
@@ -72,15 +83,16 @@ class Sample:
 
     def collapse(self, unit: IntArray) -> Cells:
         """The cells of each unit, in working covariates."""
+        _, working = self._whitened
         key = unit * (self._kind.max() + 1) + self._kind
         if (key[1:] > key[:-1]).all():
             events = np.asarray(self.events, dtype=float)
-            return Cells(self._working.T, self.offset, self.trials, events, unit, self._kind)
+            return Cells(working.T, self.offset, self.trials, events, unit, self._kind)
         order = np.argsort(key)
         starts = run_starts(key[order])
         first = order[starts]
         return Cells(
-            x=self._working.take(first, axis=1).T,
+            x=working.take(first, axis=1).T,
             offset=self.offset[first],
             trials=np.add.reduceat(self.trials[order], starts),
             events=_sum_runs(self.events, order, starts),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hetbias.arrays import FloatArray
-from hetbias.estimation.batching import add_by
+from hetbias.estimation.batching import Runs
 from hetbias.estimation.blocks import Block
 from hetbias.estimation.integrand import Integrand
 from hetbias.theory.shortcuts import constant_factor
@@ -23,15 +23,16 @@ def moment_sigmas(blocks: list[Block], beta: FloatArray, clusters: int | None) -
     datasets = beta.shape[1]
     within, by_cluster = np.zeros((4, datasets)), np.zeros((4, datasets * (clusters or 1)))
     for block in blocks:
-        units = Integrand(block, beta)
-        _, (residual,), (variance,) = units.expansion(np.zeros((1, len(block.unit))))
+        units = Integrand.under(beta, block)
+        spared = 1 / (1 + units.odds[:, None])
+        (residual,), (variance,) = units.slope(spared), units.curvature(spared)
         vote = 1 / (1 + variance) ** 2
         excess = vote * (residual**2 - variance)
-        expected = vote * variance**2 * (1 - 1 / units.trials)
-        add_by(within, block.dataset, block.weight * [excess, expected, variance, units.trials])
+        expected = vote * variance**2 * (1 - 1 / block.unit_trials)
+        block.by_dataset.add(within, block.weight * [excess, expected, variance, block.unit_trials])
         if clusters:
             by_unit = np.array([residual, residual**2, variance, variance**2])
-            add_by(by_cluster, block.cluster, block.weight * by_unit)
+            Runs(block.cluster).add(by_cluster, block.weight * by_unit)
     first_order = np.maximum(within[0], 0) / (within[1] + 1e-12)
     # The first-order value levels off as the correlation nears 1; this undoes most of that.
     correlation = np.minimum(first_order * within[2] / within[3], 0.8)
