@@ -73,9 +73,8 @@ def ids(column: pd.Series, keep_case: bool = False) -> NDArray[Any]:
         for value in column[column.abs() > 2**digits]:
             _refuse(column, value, "has lost digits. Store ids as text or whole numbers.")
     if pd.api.types.is_numeric_dtype(column):
-        return np.asarray(
-            column.array, dtype=None if column.dtype.kind == "f" or not column.hasnans else object
-        )
+        # Among floats, as a gap in nullable integers would make them, long ids would merge.
+        return column.to_numpy(None if isinstance(column.dtype, np.dtype) else object)
     codes, texts = _distinct(column)
     if rounded := re.search(r"^\d[.,]\d+[eE]\+(1\d|[2-9]\d)$", "\n".join(texts), re.MULTILINE):
         _refuse(column, rounded[0], "is an id that a spreadsheet has rounded. Store ids as text.")

@@ -27,9 +27,10 @@ class Table:
     @classmethod
     def of(cls, rows: pd.DataFrame, found: dict[str, int], decimal: numerals.Convention) -> "Table":
         """The columns at the positions `found`, under the names that the user gave them."""
-        columns = {name: rows.iloc[:, position] for name, position in found.items()}
-        for name, column in columns.items():
-            column.name = name
+        columns = {}
+        for name, position in found.items():
+            as_named = rows.columns.is_unique and rows.columns[position] == name
+            columns[name] = rows[name] if as_named else rows.iloc[:, position].rename(name)
         return cls(columns, rows.index, decimal)
 
 

@@ -49,6 +49,12 @@ def similar(
         yield from (index[a:b] for a, b in pairwise([*run_starts(shares).tolist(), len(index)]))
 
 
+def slabs(index: IntArray, size: int) -> Iterator[IntArray]:
+    """Equal parts of `index`, with at most `size` items each if that is possible."""
+    parts = -(-len(index) // max(size, 1))
+    return (index[len(index) * i // parts : len(index) * (i + 1) // parts] for i in range(parts))
+
+
 def run_starts(labels: IntArray) -> IntArray:
     """Where each run of equal labels begins."""
     changed = np.empty(len(labels), dtype=bool)

@@ -20,7 +20,7 @@ from hetbias.arrays import FloatArray, IntArray
 from hetbias.estimation.band import FLOOR, Band
 from hetbias.estimation.batching import CACHE, Runs, similar
 from hetbias.estimation.derivatives import Evaluation, GroupReport, Scores
-from hetbias.estimation.integrand import Integrand
+from hetbias.estimation.integrand import Integrand, bounded
 from hetbias.estimation.quadrature import (
     POLES,
     SPARE_NODES,
@@ -61,11 +61,12 @@ class InnerIntegrals:
         own_v: FloatArray | None = None,
     ) -> None:
         self.units, self.cluster, self.grid, self.weights = units, cluster, grid, weights
-        self._mode, self._offset, self._own_v = mode, offset[:, None], own_v
+        self._mode, self._own_v = mode, own_v
         self.by_cluster = Runs(cluster)
-        t = self._shifts()
+        sigma1, offset = grid.sigma1[cluster], offset[:, None]
+        self._t = t = bounded((_middle(grid, cluster) + sigma1 * mode) + sigma1 * offset)
         flattened = units.log_likelihood(t, units.one_plus_odds(t))
-        flattened -= mode * self._offset
+        flattened -= mode * offset
         self._peak = flattened.max(axis=0)
         flattened -= self._peak
         self.values = np.exp(np.maximum(flattened, FLOOR, out=flattened), out=flattened)
@@ -92,7 +93,7 @@ class InnerIntegrals:
         to which the units' expected scores are added. Without it, no Hessian is worked out.
         """
         block, grid, cluster = self.units.block, self.grid, self.cluster
-        t, u = self._shifts(), grid.u.take(cluster, axis=1)
+        t, u = self._t, grid.u.take(cluster, axis=1)
         # At every pair of nodes, v = at_node − ratio × u.
         if self._own_v is None:
             at_node, ratio = t / grid.sigma1[cluster], (grid.sigma2 / grid.sigma1)[cluster]
@@ -128,10 +129,6 @@ class InnerIntegrals:
         weighted = expected * (posterior / -block.weight)
         block.by_dataset.add_products(total.hessian, weighted, expected)
         self.by_cluster.add(cluster_scores, expected)
-
-    def _shifts(self) -> FloatArray:
-        sigma1 = self.grid.sigma1[self.cluster]
-        return (_middle(self.grid, self.cluster) + sigma1 * self._mode) + sigma1 * self._offset
 
 
 def inner_integrals(

@@ -13,6 +13,7 @@ from hetbias.arrays import FloatArray, IntArray
 from hetbias.estimation.blocks import Block, pick
 
 _LARGEST_EXPONENT = 350.0  # so that the product of two exponentials cannot overflow
+_SAFE_PRODUCT = 680  # leaves room for the 1 in each factor
 
 
 @dataclass
@@ -25,6 +26,8 @@ class Integrand:
     mean_log_odds: FloatArray
     constant: FloatArray
     """Σ events × log odds, the part of a unit's log-likelihood that does not depend on t."""
+    top: float
+    """No log odds is larger."""
 
     @classmethod
     def under(cls, beta: FloatArray, block: Block) -> "Integrand":
@@ -35,31 +38,30 @@ class Integrand:
         odds = np.exp(log_odds)
         if block.binary:
             odds *= block.trials  # so that padding drops out of a product
-        return cls(block, odds, mean, np.einsum("mb,mb->b", block.events, log_odds))
+        return cls(block, odds, mean, np.einsum("mb,mb->b", block.events, log_odds), log_odds.max())
 
     def take(self, index: IntArray) -> "Integrand":
         block = self.block.take(index)
         if block is self.block:
             return self
-        return Integrand(block, *pick(index, self.odds, self.mean_log_odds, self.constant))
+        odds, mean, constant = pick(index, self.odds, self.mean_log_odds, self.constant)
+        return Integrand(block, odds, mean, constant, self.top)
 
     def one_plus_odds(self, t: FloatArray) -> FloatArray:
-        """(cells, nodes, units), for one exponential a cell and one a node."""
+        """(cells, nodes, units), for one exponential a cell and one a node. `t` is `bounded`."""
         order: Literal["C", "F"] = "F" if self.block.tall else "C"
-        result = np.multiply(self.odds[:, None], np.exp(bounded(t)), order=order)
+        result = np.multiply(self.odds[:, None], np.exp(t), order=order)
         result += 1
         return result
 
     def log_likelihood(self, t: FloatArray, one_plus_odds: FloatArray) -> FloatArray:
         """Less `constant`."""
-        result = self.block.unit_events * bounded(t)
-        if self.block.binary and not self.block.tall:
-            with np.errstate(over="ignore"):
-                product = one_plus_odds.prod(axis=0)  # one logarithm a unit, not one a cell
-            if product.max() < np.inf:
-                result -= np.log(product, out=product)
-                return result
-        result -= self.over_trials(np.log(one_plus_odds))
+        block = self.block
+        result = block.unit_events * t
+        if block.binary and not block.tall and block.cells * (self.top + t.max()) < _SAFE_PRODUCT:
+            result -= np.log(one_plus_odds.prod(axis=0))  # one logarithm a unit, not one a cell
+        else:
+            result -= self.over_trials(np.log(one_plus_odds))
         return result
 
     def slope(self, spared: FloatArray) -> FloatArray:

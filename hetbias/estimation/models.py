@@ -17,7 +17,10 @@ from hetbias.estimation.quadrature import CLOSE, EXACT, ROUGH, Hermite
 from hetbias.estimation.sample import Sample
 from hetbias.estimation.starts import moment_sigmas, with_sigmas
 
-_TOLERANCE = 5e-5
+_TOLERANCE = 1e-4
+# Each rule with the step that ends its use, and its most steps. Newton's method squares the error,
+# so one pass of each is usually enough.
+_STAGES = [(ROUGH, 0.25, 12), (CLOSE, 0.02, 6), (EXACT, _TOLERANCE, 100)]
 _ZERO_SIGMA = 1e-4
 _FLAT = 1e-4
 
@@ -110,7 +113,7 @@ def fit_logistic(sample: Sample) -> Fit:
         model.start(),
         np.ones(sample.datasets, dtype=bool),
         levels=0,
-        tolerance=_TOLERANCE / 10,
+        tolerance=_TOLERANCE / 20,
         noise=1e-12,
         least_information=1e-12 * sample.trials.sum(),  # well above rounding error
     )
@@ -136,39 +139,37 @@ def fit_mixed(logistic: Fit, groups: list[IntArray], hermite: Hermite | None = N
         )
         return Fit(logistic.sample, optimum, evaluate)
 
-    rough, exact = partial(model.evaluate, rule=ROUGH), partial(model.evaluate, rule=EXACT)
-
     def climb(sigmas: FloatArray, wanted: BoolArray) -> Optimum:
-        start = with_sigmas(beta, sigmas)
-        near = maximise(
-            rough, start, wanted, levels=levels, tolerance=0.25, noise=ROUGH.noise, iterations=12
-        )
-        near = maximise(
-            partial(model.evaluate, rule=CLOSE),
-            near.theta,
-            wanted,
-            levels=levels,
-            tolerance=0.02,
-            noise=CLOSE.noise,
-            iterations=6,
-        )
-        return maximise(
-            exact, near.theta, wanted, levels=levels, tolerance=_TOLERANCE, noise=EXACT.noise
-        )
+        theta = with_sigmas(beta, sigmas)
+        for rule, tolerance, iterations in _STAGES:
+            evaluate = partial(model.evaluate, rule=rule)
+            optimum = maximise(
+                evaluate,
+                theta,
+                wanted,
+                levels=levels,
+                tolerance=tolerance,
+                noise=rule.noise,
+                iterations=iterations,
+            )
+            theta = optimum.theta
+        return optimum
 
     optimum = climb(sigmas, logistic.converged)
-    if any(_unbalanced(labels, logistic.sample.trials) for labels in groups):
-        # Groups of very different sizes can give one peak at σ = 0 and another further out.
-        at_zero = optimum.theta[-levels:] < _ZERO_SIGMA
-        optimum = _better(
-            optimum, climb(np.maximum(sigmas, 1), at_zero.any(axis=0) & optimum.converged)
-        )
-        beaten = optimum.converged & (optimum.loglik < logistic.optimum.loglik - 1e-4)
+    # Groups of very different sizes can give one peak at σ = 0 and another further out.
+    at_zero = optimum.converged & (optimum.theta[-levels:] < _ZERO_SIGMA).any(axis=0)
+    if at_zero.any() and any(_unbalanced(labels, logistic.sample.trials) for labels in groups):
+        optimum = _better(optimum, climb(np.maximum(sigmas, 1), at_zero))
+    beaten = optimum.converged & (optimum.loglik < logistic.optimum.loglik - 1e-4)
+    if beaten.any():
         optimum = _better(optimum, climb(np.zeros_like(sigmas), beaten))
     # Where the likelihood levels off towards σ = ∞, quadrature error can fake a very flat peak.
-    floor = _FLAT * np.minimum(_least_information(logistic.optimum), 1)
-    peaked = (_least_information(optimum) > floor) | (optimum.theta[-levels:].max(axis=0) < 2)
-    return Fit(logistic.sample, replace(optimum, converged=optimum.converged & peaked), exact)
+    converged = optimum.converged.copy()
+    if (large := converged & (optimum.theta[-levels:].max(axis=0) >= 2)).any():
+        floor = _FLAT * np.minimum(_least_information(logistic.optimum, large), 1)
+        converged[large] = _least_information(optimum, large) > floor
+    exact = partial(model.evaluate, rule=EXACT)
+    return Fit(logistic.sample, replace(optimum, converged=converged), exact)
 
 
 def describe_groups(fit: Fit, groups: list[IntArray]) -> GroupReport:
@@ -190,8 +191,8 @@ def _likelihood(sample: Sample, groups: list[IntArray], merge: bool) -> OneLevel
     return Nested(blocks, int(groups[0].max()) + 1, sample.datasets)
 
 
-def _least_information(optimum: Optimum) -> FloatArray:
-    return np.asarray(np.linalg.eigvalsh(-optimum.hessian.T)[:, 0], dtype=float)
+def _least_information(optimum: Optimum, chosen: BoolArray) -> FloatArray:
+    return np.asarray(np.linalg.eigvalsh(-optimum.hessian.T[chosen])[:, 0], dtype=float)
 
 
 def _unbalanced(labels: IntArray, trials: FloatArray) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hetbias.arrays import BoolArray, FloatArray, IntArray
-from hetbias.estimation.batching import CACHE, Runs, similar
+from hetbias.estimation.batching import CACHE, Runs, similar, slabs
 from hetbias.estimation.blocks import Block
 from hetbias.estimation.derivatives import Evaluation, GroupReport
 from hetbias.estimation.inner import InnerIntegrals, OuterGrid, inner_integrals
@@ -184,9 +184,7 @@ def _softened(curvature: FloatArray | float, sigma: FloatArray) -> FloatArray:
 def _slabs(units: Integrand, chosen: BoolArray) -> Iterator[Integrand]:
     """The units of the chosen clusters, a cacheful at a time."""
     index = np.flatnonzero(chosen[units.block.cluster])
-    size = max(CACHE // (2 * units.block.cells + 2), 1)
-    for start in range(0, len(index), size):
-        yield units.take(index[start : start + size])
+    return map(units.take, slabs(index, CACHE // (2 * units.block.cells + 2)))
 
 
 def _fit_window(

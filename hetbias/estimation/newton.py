@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hetbias.arrays import BoolArray, FloatArray
+from hetbias.arrays import BoolArray, FloatArray, IntArray
 from hetbias.estimation.derivatives import Evaluation
 
 MAX_SIGMA = 50.0
@@ -46,6 +46,7 @@ def maximise(
     """
     parameters, datasets = start.shape
     sigmas = slice(parameters - levels, None)
+    lower = np.tri(parameters, dtype=bool)[..., None]
     best, step = start.copy(), np.zeros_like(start)
     found = Evaluation.zeros(parameters, datasets)
     found.loglik[:] = -np.inf
@@ -57,28 +58,39 @@ def maximise(
         trial[sigmas] = np.abs(trial[sigmas])  # the likelihood is even in each σ
         result = evaluate(trial, active)
         improved = active & (result.loglik >= found.loglik - noise * (1 - found.loglik))
-        step[:, active] /= 2
-        active &= improved | (np.abs(step).max(axis=0) > tolerance)
-        index = np.flatnonzero(improved)
-        best[:, index] = trial[:, index]
-        found.loglik[index] = result.loglik[index]
-        found.gradient[:, index] = result.gradient[:, index]
-        found.hessian[..., index] = _symmetric(result.hessian[..., index])
-        ahead, information = _direction(found.gradient[:, index], found.hessian[..., index], free)
-        size = np.abs(best[:, index])
-        limit = np.maximum(size.max(axis=0), 5) * np.ones_like(size)
-        limit[sigmas] = np.maximum(size[sigmas], 1)
-        step[:, index] = ahead / np.maximum(np.abs(ahead / limit).max(axis=0), 1)
-        lost = (np.abs(information) <= least_information) | (size[sigmas] > MAX_SIGMA).any(axis=0)
+        index: slice | IntArray = slice(None)
+        if not improved.all():
+            step[:, active] /= 2
+            active &= improved | (np.abs(step).max(axis=0) > tolerance)
+            index = improved.nonzero()[0]
+        theta, gradient, hessian = (
+            trial[:, index],
+            result.gradient[:, index],
+            result.hessian[..., index],
+        )
+        hessian = np.where(lower, hessian, hessian.swapaxes(0, 1))
+        best[:, index], found.loglik[index] = theta, result.loglik[index]
+        found.gradient[:, index], found.hessian[..., index] = gradient, hessian
+        ahead, information = _direction(gradient, hessian, free)
+        step[:, index] = _restrained(ahead, theta, sigmas)
+        lost = (np.abs(information) <= least_information) | (theta[sigmas] > MAX_SIGMA).any(axis=0)
         arrived = (np.abs(ahead).max(axis=0) < tolerance) & ~lost
-        converged[index[arrived]] = True
-        active[index[arrived | lost]] = False
+        converged[index], active[index] = arrived, ~(arrived | lost)
     step *= converged
     theta = best + step
     theta[sigmas] = np.abs(theta[sigmas])
     loglik = found.loglik + (found.gradient * step).sum(axis=0) / 2
     gradient = found.gradient + np.einsum("ijr,jr->ir", found.hessian, step)
     return Optimum(theta, loglik, gradient, found.hessian, converged)
+
+
+def _restrained(step: FloatArray, theta: FloatArray, sigmas: slice) -> FloatArray:
+    """A step that at most doubles a σ, or the largest parameter, unless that is small."""
+    if np.abs(step).max(initial=0) <= 1:
+        return step
+    limit = np.maximum(np.abs(theta).max(axis=0), 5) * np.ones_like(theta)
+    limit[sigmas] = np.maximum(theta[sigmas], 1)
+    return step / np.maximum(np.abs(step / limit).max(axis=0), 1)
 
 
 def _direction(
@@ -121,8 +133,3 @@ def _by_eigenvectors(gradient: FloatArray, hessian: FloatArray) -> tuple[FloatAr
     # σ = 0 is always stationary. Where it is a saddle, only a push gets the search away.
     length = np.where(values < 0, np.maximum(length, _SADDLE_STEP), length)
     return np.einsum("rij,rj->ir", vectors, np.copysign(length, slope)), values[:, 0]
-
-
-def _symmetric(hessian: FloatArray) -> FloatArray:
-    lower = np.tri(len(hessian), dtype=bool)[..., None]
-    return np.where(lower, hessian, hessian.swapaxes(0, 1))

@@ -3,10 +3,10 @@
 import numpy as np
 
 from hetbias.arrays import BoolArray, FloatArray
-from hetbias.estimation.batching import CACHE
+from hetbias.estimation.batching import CACHE, slabs
 from hetbias.estimation.blocks import Block
 from hetbias.estimation.derivatives import Evaluation, GroupReport, Scores
-from hetbias.estimation.integrand import Integrand
+from hetbias.estimation.integrand import Integrand, bounded
 from hetbias.estimation.quadrature import Hermite, Trapezoid
 
 
@@ -25,13 +25,14 @@ class OneLevel:
         total = Evaluation.zeros(*theta.shape)
         for block in self.blocks:
             wanted = active[block.dataset].nonzero()[0]
-            slab = max(CACHE // (block.cells + 1), 1)
-            for start in range(0, len(wanted), slab):
-                units = Integrand.under(theta[:-1], block.take(wanted[start : start + slab]))
+            for slab in slabs(wanted, CACHE // (block.cells + 1)):
+                units = Integrand.under(theta[:-1], block.take(slab))
                 sigma = theta[-1].take(units.block.dataset)
                 for index, v, log_weight in rule.nodes(units, sigma):
                     some = units.take(index)
-                    _integrate(total, some, sigma[index] * v, v, log_weight, hessian, report)
+                    _integrate(
+                        total, some, bounded(sigma[index] * v), v, log_weight, hessian, report
+                    )
         return total
 
 

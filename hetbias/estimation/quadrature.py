@@ -6,6 +6,7 @@ unit without events, where Gauss–Hermite needs hundreds of nodes. So each unit
 over a window fitted to its own posterior.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -13,8 +14,8 @@ from functools import cache
 import numpy as np
 
 from hetbias.arrays import FloatArray, IntArray
-from hetbias.estimation.batching import CACHE, similar
-from hetbias.estimation.integrand import Integrand
+from hetbias.estimation.batching import CACHE, similar, slabs
+from hetbias.estimation.integrand import Integrand, bounded
 
 LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
 POLES = 0.75
@@ -23,8 +24,10 @@ SPARE_NODES = 15_000
 """Evaluations that take as long as Python takes to start one more batch."""
 
 _SIDES = np.array([[-1.0], [1.0]])
+_NO_SHIFT = np.zeros((1, 1))
 _MAX_MODE_STEPS = 200
-_NEAR = 4
+_NEAR = 4  # squared standard deviations; a miss only widens the window a little
+_NARROW = 2
 
 Nodes = Iterator[tuple[IntArray, FloatArray, FloatArray]]
 """Batches of units: their positions, their nodes v, and the log weights of those nodes."""
@@ -75,15 +78,17 @@ class Trapezoid:
         # The Hessian of a large unit is a small difference of terms as big as its sharpness.
         drop = share * self.drop + np.log(sharpness)
         guess = mode.v + _SIDES * np.sqrt(2 * drop / sharpness)
-        t = shift + sigma * guess
+        t = bounded(shift + sigma * guess)
         one_plus_odds = units.one_plus_odds(t)
         left = units.log_likelihood(t, one_plus_odds) - guess**2 / 2 - (mode.height - drop)
         descent = _SIDES * (guess - sigma * units.slope(1 / one_plus_odds))
         return guess + _SIDES * (np.sqrt(np.maximum(descent**2 + 2 * left, 0)) - descent)
 
     def nodes(self, units: Integrand, sigma: FloatArray) -> Nodes:
-        shift = np.zeros((1, len(sigma)))
-        low, high = self.edges(units, sigma, shift, find_mode(units, sigma, shift))
+        return self._around(find_mode(units, sigma, _NO_SHIFT), units, sigma)
+
+    def _around(self, mode: Mode, units: Integrand, sigma: FloatArray) -> Nodes:
+        low, high = self.edges(units, sigma, _NO_SHIFT, mode)
         step = self.step(
             sigma, curvature_bound(units.block.unit_events, units.block.unit_trials) + POLES
         )
@@ -93,6 +98,28 @@ class Trapezoid:
             width = (high[index] - low[index]) / count
             v = low[index] + width * (np.arange(count) + 0.5)[:, None]
             yield index, v, (np.log(width) - LOG_ROOT_TWO_PI) - 0.5 * v * v
+
+
+class Approximate(Trapezoid):
+    """A rule for early steps of the search, whose errors later steps will mend.
+
+    Where posteriors are narrow beside the logistic curve, adaptive Gauss–Hermite does as well
+    with fewer nodes and no window to find. It has no bound on its error, so it never has the
+    last word.
+    """
+
+    def _around(self, mode: Mode, units: Integrand, sigma: FloatArray) -> Nodes:
+        width = (1 + sigma**2 * mode.curvature[0]) ** -0.5
+        variance_of_t = (sigma * width) ** 2
+        typical = math.sqrt(variance_of_t @ variance_of_t / len(sigma))
+        if typical > _NARROW:
+            yield from super()._around(mode, units, sigma)
+            return
+        z, weight = hermite_rule(math.ceil(self.drop * (0.8 + 0.3 * typical) - 1.9))
+        log_weight = (np.log(weight) + z * z / 2)[:, None]
+        for index in slabs(np.arange(len(sigma)), 2 * CACHE // (len(z) * (units.block.cells + 2))):
+            v = mode.v[0, index] + width[index] * z[:, None]
+            yield index, v, (log_weight + np.log(width[index])) - 0.5 * v * v
 
 
 @dataclass(frozen=True)
@@ -107,8 +134,8 @@ class Hermite:
         yield np.arange(len(sigma)), np.outer(v, np.ones(len(sigma))), np.log(weight)[:, None]
 
 
-ROUGH = Trapezoid(spacing=1.6, drop=7, noise=1e-3)
-CLOSE = Trapezoid(spacing=1.25, drop=11.5, noise=1e-5)
+ROUGH = Approximate(spacing=1.6, drop=7, noise=1e-3)
+CLOSE = Approximate(spacing=1.3, drop=12, noise=1e-5)
 EXACT = Trapezoid(spacing=0.95, drop=18, noise=1e-8)
 
 
@@ -142,7 +169,7 @@ def find_mode(units: Integrand, sigma: FloatArray, shift: FloatArray) -> Mode:
         sigma * information / (1 + variance * information)
     )
     for _ in range(_MAX_MODE_STEPS):
-        t = shift + sigma * v
+        t = bounded(shift + sigma * v)
         one_plus_odds = units.one_plus_odds(t)
         spared = 1 / one_plus_odds
         slope, curvature = units.slope(spared), units.curvature(spared)

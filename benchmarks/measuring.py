@@ -1,0 +1,53 @@
+"""Running a process for its time and peak memory, and printing tables.
+
+This imports nothing large, since a child's peak memory includes its parent's at the fork.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).parent
+_ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL", "RAYON")}
+
+
+def measure(*command: object, one_thread: bool = True) -> tuple[str, float, float]:
+    """A command's output, its seconds, and the peak MB of its largest process."""
+    environment, start = os.environ | (_ONE_THREAD if one_thread else {}), time.perf_counter()
+    child = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, env=environment)
+    output = child.stdout.read().decode()
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"Failed: {' '.join(child.args)}")
+    megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return output, time.perf_counter() - start, megabytes
+
+
+def reported(*command: object) -> dict[str, Any]:
+    """The JSON on a command's last line, with its peak `megabytes`."""
+    output, _, megabytes = measure(*command)
+    return json.loads(output.splitlines()[-1]) | {"megabytes": megabytes}
+
+
+def work(task: str, folder: object = ".", **arguments: object) -> dict[str, Any]:
+    return reported(sys.executable, HERE / "worker.py", task, folder, json.dumps(arguments))
+
+
+def heading(title: str, text: list[str], numbers: list[str]) -> None:
+    print(f"\n## {title}\n")
+    row(*text, *numbers)
+    print("|" + "---|" * len(text) + "--:|" * len(numbers))
+
+
+def row(*cells: object) -> None:
+    shown = (figure(cell) if isinstance(cell, float) else str(cell) for cell in cells)
+    print(f"| {' | '.join(shown)} |", flush=True)
+
+
+def figure(value: float) -> str:
+    """Three digits at most, as repeats differ by a few per cent."""
+    return f"{float(f'{value:.3g}'):,g}"

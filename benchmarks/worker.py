@@ -1,0 +1,135 @@
+"""One tool on one job, in a process of its own so that its peak memory is its own.
+
+`python worker.py TASK FOLDER ARGUMENTS` prints a result as JSON.
+"""
+
+import json
+import math
+import pickle
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jobs
+import numpy as np
+import pandas as pd
+import tools
+
+_GROUPS = {
+    "logistic": [],
+    "level1": ["individual"],
+    "level2": ["cluster"],
+    "nested": jobs.NESTED,
+}
+_PEERS_REPS = 3
+
+
+def timed(call: Callable[[], Any], repeats: int = 25) -> tuple[float, Any]:
+    """The best of `repeats` runs, or of those that start within five seconds, and a result."""
+    times: list[float] = []
+    while len(times) < repeats and sum(times) < 5:
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def prepare(folder: Path, source: str, with_r: bool, **arguments: Any) -> dict[str, Any]:
+    """Save a job's cases for the tools, and give the true estimates."""
+    import truth
+
+    if source == "replicates":
+        models = [_GROUPS[model] for model in arguments["models"]]
+        cases = jobs.replicates(arguments["table"], models, _PEERS_REPS)
+    else:
+        cases, models = getattr(jobs, source)(**arguments), [None]
+    (folder / "cases.pickle").write_bytes(pickle.dumps(cases))
+    if with_r:
+        for i, case in enumerate(cases):
+            case.rows.to_csv(folder / f"{i}.csv")
+            case.aggregated().to_csv(folder / f"{i}-aggregated.csv")
+        listed = [{"formula": case.formula, "groups": " ".join(case.groups)} for case in cases]
+        pd.DataFrame(listed).to_csv(folder / "cases.csv", index_label="file")
+    estimates = np.concatenate([truth.estimate(case) for case in cases])
+    return {"estimates": estimates.tolist(), "items": len(cases) // len(models)}
+
+
+def fit(folder: Path, tool: str) -> dict[str, Any]:
+    cases = pickle.loads((folder / "cases.pickle").read_bytes())
+    calls = [getattr(tools, tool)(case) for case in cases]
+    seconds, estimates = timed(lambda: [call() for call in calls])
+    return {"seconds": seconds, "estimates": np.concatenate(estimates).tolist()}
+
+
+def simulate(_: Path, table: int, models: list[str]) -> dict[str, Any]:
+    """Timed over 1,000 replicates of each design, and scaled to as many as the peers fit."""
+    import hetbias as hb
+    from hetbias.papers import paper2
+
+    designs = paper2.designs(table)
+    seconds, study = timed(lambda: hb.simulate(designs, models, n_jobs=1, progress=False))
+    first = study.replicates.query(f"rep < {_PEERS_REPS}")
+    outermost_first = first.term.map({"alpha": 0, "beta": 1, "sigma1": 3}).fillna(2)
+    first = first.assign(model=first.model.map(models.index), term=outermost_first)
+    estimates = first.sort_values(["design", "rep", "model", "term"]).estimate.tolist()
+    return {"seconds": seconds * _PEERS_REPS / study.reps, "estimates": estimates}
+
+
+def bias(_: Path, tool: str) -> dict[str, Any]:
+    """100,000 points. The loop is timed on 1,000 of them, and errors are taken there."""
+    rng, sampled = np.random.default_rng(1), 1_000
+    points = rng.uniform([0.01, 0.01, 0], [0.99, 0.99, 4], (100_000, 3))
+    if tool == "hetbias":
+        import hetbias as hb
+
+        seconds, exact = timed(lambda: hb.bias(*points.T).exact)
+        return {"seconds": seconds, "estimates": exact[:sampled].tolist()}
+    from scipy.integrate import quad
+
+    def shift(p: float, variance: float) -> float:
+        against, sigma = (1 - p) / p, math.sqrt(variance)
+
+        def integrand(z: float) -> float:
+            return math.exp(-z * z / 2) / (1 + against * math.exp(-sigma * z))
+
+        if tool == "truth":
+            area = math.fsum(map(integrand, np.arange(-200, 201) / 20)) / 20
+        else:
+            area = quad(integrand, -10, 10)[0]
+        return math.log(against * area / (math.sqrt(2 * math.pi) - area))
+
+    chosen = points[:sampled].tolist()
+    seconds, exact = timed(lambda: [shift(p1, v) - shift(p0, v) for p0, p1, v in chosen], 5)
+    return {"seconds": seconds * len(points) / sampled, "estimates": exact}
+
+
+def study(_: Path, reps: int, designs: int = 1, n_jobs: int = 1) -> dict[str, Any]:
+    """A study with its summary, once, so that starting the workers counts."""
+    import hetbias as hb
+
+    grid = hb.Design.grid(variance1=0.5, variance2=np.linspace(0.45, 0.55, designs))
+    run = hb.simulate
+    return {
+        "seconds": timed(lambda: run(grid, reps=reps, n_jobs=n_jobs, progress=False).summary(), 1)[
+            0
+        ]
+    }
+
+
+def rows(_: Path, **arguments: Any) -> dict[str, Any]:
+    return {"seconds": timed(tools.hetbias(*jobs.invented(**arguments)))[0]}
+
+
+def write_csv(folder: Path, **arguments: Any) -> dict[str, Any]:
+    (case,) = jobs.invented(**arguments)
+    case.rows.round(4).to_csv(folder / "rows.csv", index=False)
+    return {"formula": case.formula, "groups": case.groups}
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    task, folder, arguments = sys.argv[1:]
+    print(json.dumps(globals()[task](Path(folder), **json.loads(arguments))))
