@@ -77,6 +77,38 @@ def test_one_huge_average_group_does_not_hide_the_spread_of_the_rest(rng):
     assert fit.loglik[0] > start.loglik[0] + 5
 
 
+@pytest.mark.parametrize("sigmas", [(2, 5), (1, 1)])
+def test_two_levels_never_fit_worse_than_one_when_clusters_differ_greatly_in_size(rng, sigmas):
+    # With one small cluster and one large, the likelihood often has two peaks.
+    unit = np.repeat(np.arange(62), 6)
+    groups, x = [(unit >= 2).astype(int), unit], np.column_stack([unit**0, np.arange(372) % 2])
+    effects = sum(s * rng.normal(size=(62, 200))[g] for s, g in zip(sigmas, groups, strict=True))
+    start = logistic(x, rng.logistic(size=effects.shape) < effects)
+    gain = fit_mixed(start, groups).loglik - fit_mixed(start, [unit]).loglik
+    assert np.nanmin(gain) > -1e-5
+    assert (gain > 1).any()
+
+
+def test_a_model_with_many_terms_maximises_the_brute_force_likelihood(rng):
+    x, y, groups = brute_force.clustered_data(rng, [3, 5] * 30, [1, 1], per_cluster=6)
+    x = np.column_stack([x, rng.normal(size=(len(x), 12))])
+    fit = fit_mixed(logistic(x, y), groups)
+    theta, truth = fit.estimate[:, 0], partial(brute_force.loglik, x=x, y=y, groups=groups)
+    assert np.abs(fit.covariance[0] @ brute_force.gradient(truth, theta)).max() < 2e-5
+
+
+@pytest.mark.parametrize("levels", [1, 2])
+def test_the_gradient_is_right_far_from_the_peak_with_or_without_the_hessian(rng, levels):
+    x, y, groups = brute_force.clustered_data(rng, [1, 2, 6, 40] * 4, [1, 1][:levels])
+    fit, theta = fit_mixed(logistic(x, y), groups), np.array([2, -1, 2.5, 0.4][: 2 + levels])
+    expected = brute_force.gradient(partial(brute_force.loglik, x=x, y=y, groups=groups), theta)
+    for hessian in True, False:
+        at = fit.evaluate(
+            np.linalg.solve(fit.basis, theta)[:, None], fit.converged, hessian=hessian
+        )
+        np.testing.assert_allclose(at.gradient[:, 0], expected @ fit.basis, atol=1e-5)
+
+
 def test_sigma_running_to_infinity_fails(rng):
     unit = np.repeat(np.arange(30), 3)
     assert not fit_mixed(logistic(np.ones((90, 1)), unit % 2), [unit]).converged[0]
@@ -101,5 +133,5 @@ def test_the_likelihood_stays_right_at_the_huge_sigmas_that_a_profile_visits(rng
     x, y, groups = brute_force.clustered_data(rng, [2, 3] * 9, [1, 1], per_cluster=3)
     fit = fit_mixed(logistic(x, y), groups)
     theta = np.array([0.5, 0.5, 26, 42])
-    found = fit.evaluate(np.linalg.solve(fit.basis, theta)[:, None], fit.converged).loglik[0]
-    assert found == pytest.approx(brute_force.loglik(theta, x, y, groups), abs=1e-5)
+    found = fit.evaluate(np.linalg.solve(fit.basis, theta)[:, None], fit.converged, hessian=False)
+    assert found.loglik[0] == pytest.approx(brute_force.loglik(theta, x, y, groups), abs=1e-5)

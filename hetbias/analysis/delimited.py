@@ -17,8 +17,6 @@ from hetbias.checks import InputError
 
 
 def read_delimited(path: Path, request: Request) -> Table:
-    import clevercsv
-
     content = _as_utf8(path, request.encoding).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     check_length(max(content.count(b"\n") - TOP, 1))
     top = [line.decode() for line in islice(io.BytesIO(content), 2 * TOP)]
@@ -28,8 +26,12 @@ def read_delimited(path: Path, request: Request) -> Table:
     header, score = max(map(request.header, splits), key=lambda found: found[1])
     filled = [line for line in top[header:] if line.strip()][:50]
     marks = [mark for mark in ",;\t|" if mark in top[header]] or [" "] * (score > 1) or [";"]
-    dialect = len(marks) > 1 and clevercsv.Sniffer().sniff("".join(filled), delimiters=marks)
-    separator = (dialect.delimiter if dialect else "") or marks[0]
+    separator = marks[0]
+    if len(marks) > 1:
+        import clevercsv  # slow to import, and seldom needed
+
+        dialect = clevercsv.Sniffer().sniff("".join(filled), delimiters=marks)
+        separator = (dialect and dialect.delimiter) or separator
     content = content[len("".join(top[:header]).encode()) :]
     try:
         return _parse(content, separator, header + 1, request)

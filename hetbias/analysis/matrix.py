@@ -39,7 +39,8 @@ class ModelMatrix:
 
         widest = max(formula.terms, key=width)
         _check_size(len(index), sum(map(width, formula.terms)), widest)
-        if levels or not formula.plain:
+        self.plain = bool(formula.plain) and not levels
+        if not self.plain:
             self.x, self.spec = evaluate(formula.terms, self.frame)
             self.terms = list(self.spec.column_names)
             _check_size(len(index), len(self.terms), widest)

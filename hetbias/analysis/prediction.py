@@ -1,6 +1,5 @@
-"""Risks that a fitted model implies, for new rows and for whole populations."""
+"""The log odds that a fitted model gives to new rows."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,12 +9,8 @@ import pandas as pd
 from hetbias.analysis import columns, matrix
 from hetbias.analysis.dataset import Dataset
 from hetbias.analysis.reading import read
-from hetbias.arrays import FloatArray, expit, logit
+from hetbias.arrays import FloatArray
 from hetbias.checks import InputError
-from hetbias.estimation.models import Fit
-from hetbias.theory.marginal import marginal_log_odds, marginal_slope
-
-_GRID_STEP = 0.01
 
 
 def new_rows(data: Dataset, new: object, groups: list[str]) -> pd.DataFrame:
@@ -51,109 +46,6 @@ def log_odds(data: Dataset, frame: pd.DataFrame, beta: FloatArray) -> FloatArray
     return result + (
         frame[data.offset].to_numpy() if isinstance(data.offset, str) else data.offset or 0
     )
-
-
-def average_risk(fixed: FloatArray, variance: float) -> FloatArray:
-    """The marginal risk of each row; NaN stays NaN."""
-    risk, known = np.full(len(fixed), np.nan), np.isfinite(fixed)
-    risk[known] = expit(_tabulated(marginal_log_odds, fixed[known], variance))
-    return risk
-
-
-def marginal_effects(data: Dataset, fit: Fit, covariance: FloatArray, z: float) -> pd.DataFrame:
-    """For each covariate, the population with one value for everyone against another.
-
-    Risks are averaged over the random effects and the other covariates as observed. Intervals
-    are by the delta method, on the log scale for the ratios, from the `covariance` of the
-    working parameters.
-    """
-    rows = []
-    for name in (name for name in data.parsed.covariates if name not in data.pooled):
-        risk_at = _standardiser(data, name, fit.estimate[:, 0])
-        for contrast, (risk0, slope0), (risk1, slope1) in _contrasts(data, name, risk_at):
-            measures = {
-                "odds_ratio": (
-                    logit(risk1) - logit(risk0),
-                    slope1 / (risk1 * (1 - risk1)) - slope0 / (risk0 * (1 - risk0)),
-                ),
-                "risk_ratio": (np.log(risk1 / risk0), slope1 / risk1 - slope0 / risk0),
-                "risk_difference": (risk1 - risk0, slope1 - slope0),
-            }
-            row = {"variable": name, "contrast": contrast, "risk0": risk0, "risk1": risk1}
-            for measure, (value, slope) in measures.items():
-                se = np.sqrt((slope @ fit.basis) @ covariance @ (slope @ fit.basis))
-                limits = value + z * se * np.array([0, -1, 1])
-                limits = limits if measure == "risk_difference" else np.exp(limits.clip(max=700))
-                row |= dict(
-                    zip([measure, f"{measure}_lower", f"{measure}_upper"], limits, strict=True)
-                )
-            rows.append(row)
-    return pd.DataFrame(rows)
-
-
-def _contrasts(data: Dataset, name: str, risk_at: Callable[[Any], Any]) -> Iterator[Any]:
-    observed = data.frame[name]
-    levels = data.categories(name) or ([0, 1] if observed.isin([0, 1]).all() else None)
-    if levels:
-        reference = risk_at(levels[0])
-        yield from ((f"{level} vs {levels[0]}", reference, risk_at(level)) for level in levels[1:])
-        return
-    try:
-        raised = risk_at(observed + 1)
-    except InputError:  # a spline, or a band such as C(age // 10), cannot go past its data
-        return
-    if 0 < raised[0] < 1:
-        yield "+1", risk_at(observed), raised
-
-
-def _standardiser(
-    data: Dataset, name: str, estimate: FloatArray
-) -> Callable[[Any], tuple[float, FloatArray]]:
-    """A function from values of one covariate to the mean risk and its gradient."""
-    sample, terms = data.sample, len(data.terms)
-    beta, sigmas = estimate[:terms], estimate[terms:]
-    variance, weight = float(sigmas @ sigmas), sample.trials / sample.trials.sum()
-    involved = data.terms_using(name)
-    spec = data.spec.subset(list(involved))
-    changed = [data.terms.index(column) for column in spec.column_names]
-    alone = all(names == {name} for names in involved.values())
-    rest = sample.x @ beta + sample.offset - sample.x[:, changed] @ beta[changed]
-
-    def risk_at(value: Any) -> tuple[float, FloatArray]:
-        # Where no term mixes this covariate with another, one row stands for all.
-        frame = data.frame.head(1) if alone and np.ndim(value) == 0 else data.frame
-        column = pd.Series(value, frame.index, dtype=frame[name].dtype)
-        x = matrix.evaluate(spec, frame.assign(**{name: column}))[0]
-        fixed = rest + x @ beta[changed]
-        risk = average_risk(fixed, variance)
-        if np.isnan(risk).any():
-            return np.nan, estimate
-        by_row = weight * risk * (1 - risk) * _tabulated(marginal_slope, fixed, variance)
-        by_beta = by_row @ sample.x
-        by_beta[changed] = by_row @ np.broadcast_to(x, (len(by_row), len(changed)))
-        nudge = 1e-4 * (1 + variance)
-        by_variance = weight @ (average_risk(fixed, variance + nudge) - risk) / nudge
-        return float(weight @ risk), np.concatenate([by_beta, 2 * sigmas * by_variance])
-
-    return risk_at
-
-
-def _tabulated(
-    function: Callable[[Any, Any], FloatArray], fixed: FloatArray, variance: float
-) -> FloatArray:
-    """`function` at each of `fixed`; for many rows, by parabolas through a fine table of it."""
-    if not len(fixed) or len(fixed) < np.ptp(fixed) / _GRID_STEP + 3:
-        return function(fixed, variance)
-    position = (fixed - fixed.min()) / _GRID_STEP + 1
-    nearest = np.rint(position).astype(int)
-    table = function(fixed.min() + _GRID_STEP * np.arange(-1, nearest.max() + 1), variance)
-    before, at, after, off = (
-        table[nearest - 1],
-        table[nearest],
-        table[nearest + 1],
-        position - nearest,
-    )
-    return at + off * ((after - before) + off * (after - 2 * at + before)) / 2
 
 
 def _as_fitted(column: pd.Series, levels: list[Any]) -> pd.Series:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hetbias import checks
-from hetbias.analysis import prediction, reporting
+from hetbias.analysis import averaging, prediction, reporting
 from hetbias.analysis.dataset import Dataset
 from hetbias.arrays import FloatArray, expit, normal_tail
 from hetbias.estimation.derivatives import GroupReport
@@ -130,7 +130,7 @@ class FitResult:
         raised by 1. Risks are averaged over the random effects and the other covariates.
         """
         z = _quantile(alpha)
-        return prediction.marginal_effects(self.data, self._fit, self._working, z)
+        return averaging.marginal_effects(self.data, self._fit, self._working, z)
 
     def predict(
         self, new: Any = None, marginal: bool = False, group_effects: bool = False
@@ -157,7 +157,7 @@ class FitResult:
                 fixed += effects[level.find([frame[name] for name in names[:depth]])]
         variance = float((self.sigma**2).sum())
         return pd.Series(
-            prediction.average_risk(fixed, variance) if marginal else expit(fixed), index
+            averaging.average_risk(fixed, variance) if marginal else expit(fixed), index
         )
 
     def group_effects(self, group: str | None = None) -> pd.DataFrame:

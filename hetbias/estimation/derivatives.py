@@ -82,9 +82,8 @@ class Scores:
         if self._by_cell:
             centred = spared
             covariance = np.einsum("mkb,nkb->mnb", centred * weight, centred)
-            mixed = _times(x, covariance)
-            mixed -= block.x * bend
-            totals.add_products(fixed, mixed, x)
+            np.einsum("mmb->mb", covariance)[:] -= bend / np.maximum(block.trials, 1)
+            totals.add_products(fixed, _times(x, covariance), x)
         else:
             centred = _times(x, spared)
             totals.add_products(fixed, centred * weight, centred)

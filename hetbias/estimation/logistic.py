@@ -15,25 +15,32 @@ class Logistic:
 
     def start(self) -> FloatArray:
         """Weighted least squares on the empirical log odds."""
-        cells = self.cells
-        trials = cells.trials[:, None]
-        overall = (cells.events.sum(axis=0) + 0.5) / (trials.sum() + 1)
-        risk = (cells.events + overall) / (trials + 1)
-        target = np.log(risk / (1 - risk)) - cells.offset[:, None]
-        weighted = cells.x.T * cells.trials
-        return np.linalg.solve(weighted @ cells.x, weighted @ target)
+        cells, terms = self.cells, self.cells.x.shape[1]
+        overall = (cells.events.sum(axis=0) + 0.5) / (cells.trials.sum() + 1)
+        gram, moment = np.zeros((terms, terms)), np.zeros((terms, len(overall)))
+        for rows in self._slabs(moment.size):
+            events, trials = cells.events[rows] + overall, cells.trials[rows]
+            target = np.log(events / (trials[:, None] + 1 - events)) - cells.offset[rows, None]
+            weighted = cells.x[rows].T * trials
+            gram += weighted @ cells.x[rows]
+            moment += weighted @ target
+        return np.asarray(np.linalg.solve(gram, moment), dtype=float)
 
-    def evaluate(self, beta: FloatArray, active: BoolArray) -> Evaluation:
-        cells, total = self.cells, Evaluation.zeros(*beta.shape)
-        slab = max(CACHE // beta.size, 256)
-        for start in range(0, len(cells.x), slab):
-            rows = slice(start, start + slab)
+    def evaluate(self, theta: FloatArray, active: BoolArray, *, hessian: bool) -> Evaluation:
+        cells, total = self.cells, Evaluation.zeros(*theta.shape)
+        for rows in self._slabs(theta.size):
             x, events, trials = cells.x[rows], cells.events[rows].T, cells.trials[rows]
-            log_odds = bounded(beta.T @ x.T + cells.offset[rows])
+            log_odds = bounded(theta.T @ x.T + cells.offset[rows])
             odds = np.exp(log_odds)
             spared = 1 / (1 + odds)
             expected = odds * spared * trials
-            total.loglik[:] += (events * log_odds + trials * np.log(spared)).sum(axis=1)
+            total.loglik[:] += np.vecdot(events, log_odds) + np.log(spared) @ trials
             total.gradient[:] += ((events - expected) @ x).T
-            total.hessian[:] -= (np.multiply((expected * spared)[:, None], x.T, order="C") @ x).T
+            if hessian:
+                weighted = np.multiply((expected * spared)[:, None], x.T, order="C")
+                total.hessian[:] -= (weighted @ x).T
         return total
+
+    def _slabs(self, width: int) -> list[slice]:
+        size = max(CACHE // width, 256)
+        return [slice(start, start + size) for start in range(0, len(self.cells.x), size)]

@@ -1,28 +1,21 @@
 """Maximum-likelihood fits with zero, one or two nested random intercepts."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 
 from hetbias.arrays import BoolArray, FloatArray, IntArray
 from hetbias.estimation.blocks import pack
-from hetbias.estimation.derivatives import Evaluation, GroupReport
+from hetbias.estimation.derivatives import GroupReport
 from hetbias.estimation.logistic import Logistic
 from hetbias.estimation.nested import Nested
-from hetbias.estimation.newton import Optimum, maximise
+from hetbias.estimation.newton import Likelihood, Optimum, maximise
 from hetbias.estimation.one_level import OneLevel
-from hetbias.estimation.quadrature import CLOSE, EXACT, ROUGH, Hermite
+from hetbias.estimation.quadrature import EXACT, Hermite
 from hetbias.estimation.sample import Sample
-from hetbias.estimation.starts import moment_sigmas, with_sigmas
-
-_TOLERANCE = 1e-4
-# Each rule with the step that ends its use, and its most steps. Newton's method squares the error,
-# so one pass of each is usually enough.
-_STAGES = [(ROUGH, 0.25, 12), (CLOSE, 0.02, 6), (EXACT, _TOLERANCE, 100)]
-_ZERO_SIGMA = 1e-4
-_FLAT = 1e-4
+from hetbias.estimation.search import FLAT, TOLERANCE, Search
+from hetbias.estimation.starts import moment_start
 
 
 @dataclass(frozen=True)
@@ -34,7 +27,7 @@ class Fit:
 
     sample: Sample
     optimum: Optimum
-    evaluate: Callable[[FloatArray, BoolArray], Evaluation]
+    evaluate: Likelihood
 
     @property
     def levels(self) -> int:
@@ -69,7 +62,7 @@ class Fit:
         """The inverse of the observed information, (data sets, parameters, parameters)."""
         # The likelihood is even in each σ, so one at zero is independent of all the rest.
         zero, diagonal = self._at_zero, np.eye(len(self.basis))[..., None]
-        alone = diagonal * self._curvature.clip(_FLAT)
+        alone = diagonal * self._curvature.clip(FLAT)
         information = np.where(zero | zero[:, None], alone, -self.optimum.hessian).T
         covariance = np.full(information.shape, np.nan)
         covariance[self.converged] = np.linalg.inv(information[self.converged])
@@ -90,7 +83,7 @@ class Fit:
         is infinite if groups vary exactly as much as chance, which counts can do.
         """
         se = np.sqrt(np.einsum("rii->ir", self.reported(working_covariance)).clip(0))
-        at_zero = np.where(self._curvature > _FLAT, self._curvature.clip(_FLAT) ** -0.5, np.inf)
+        at_zero = np.where(self._curvature > FLAT, self._curvature.clip(FLAT) ** -0.5, np.inf)
         return np.where(self._at_zero & self.converged, at_zero, se)
 
     @property
@@ -102,8 +95,8 @@ class Fit:
         """Which parameters are a σ that is zero, or gains no likelihood over zero."""
         theta = self.optimum.theta
         is_sigma = np.arange(len(theta))[:, None] >= len(theta) - self.levels
-        no_gain = self._curvature * theta**2 < -1e-11 * self.optimum.loglik
-        return is_sigma & ((theta < _ZERO_SIGMA) | no_gain)
+        no_gain = self._curvature * theta**2 < -1e-10 * self.optimum.loglik
+        return is_sigma & ((theta < TOLERANCE) | no_gain)
 
 
 def fit_logistic(sample: Sample) -> Fit:
@@ -113,7 +106,7 @@ def fit_logistic(sample: Sample) -> Fit:
         model.start(),
         np.ones(sample.datasets, dtype=bool),
         levels=0,
-        tolerance=_TOLERANCE / 20,
+        tolerance=TOLERANCE / 20,
         noise=1e-12,
         least_information=1e-12 * sample.trials.sum(),  # well above rounding error
     )
@@ -127,49 +120,22 @@ def fit_mixed(logistic: Fit, groups: list[IntArray], hermite: Hermite | None = N
     Inner labels must not recur in different outer groups. Where the logistic estimate does not
     exist, neither does this one.
     """
-    model, levels = _likelihood(logistic.sample, groups, merge=True), len(groups)
+    sample, levels = logistic.sample, len(groups)
+    model = _likelihood(sample, groups, merge=True)
     beta = logistic.optimum.theta * logistic.converged
-    sigmas = moment_sigmas(model.blocks, beta, int(groups[0].max()) + 1 if levels == 2 else None)
+    clusters = int(groups[0].max()) + 1 if levels == 2 else None
+    start = moment_start(sample, model.blocks, beta, clusters)
+    search = Search(model.evaluate, levels, units=int(groups[-1].max()) + 1)
     if hermite:
-        assert isinstance(model, OneLevel)
-        evaluate = partial(model.evaluate, rule=hermite)
-        start, wanted = with_sigmas(beta, sigmas), logistic.converged
-        optimum = maximise(
-            evaluate, start, wanted, levels=1, tolerance=_TOLERANCE, noise=hermite.noise
-        )
-        return Fit(logistic.sample, optimum, evaluate)
-
-    def climb(sigmas: FloatArray, wanted: BoolArray) -> Optimum:
-        theta = with_sigmas(beta, sigmas)
-        for rule, tolerance, iterations in _STAGES:
-            evaluate = partial(model.evaluate, rule=rule)
-            optimum = maximise(
-                evaluate,
-                theta,
-                wanted,
-                levels=levels,
-                tolerance=tolerance,
-                noise=rule.noise,
-                iterations=iterations,
-            )
-            theta = optimum.theta
-        return optimum
-
-    optimum = climb(sigmas, logistic.converged)
-    # Groups of very different sizes can give one peak at σ = 0 and another further out.
-    at_zero = optimum.converged & (optimum.theta[-levels:] < _ZERO_SIGMA).any(axis=0)
-    if at_zero.any() and any(_unbalanced(labels, logistic.sample.trials) for labels in groups):
-        optimum = _better(optimum, climb(np.maximum(sigmas, 1), at_zero))
-    beaten = optimum.converged & (optimum.loglik < logistic.optimum.loglik - 1e-4)
-    if beaten.any():
-        optimum = _better(optimum, climb(np.zeros_like(sigmas), beaten))
-    # Where the likelihood levels off towards σ = ∞, quadrature error can fake a very flat peak.
-    converged = optimum.converged.copy()
-    if (large := converged & (optimum.theta[-levels:].max(axis=0) >= 2)).any():
-        floor = _FLAT * np.minimum(_least_information(logistic.optimum, large), 1)
-        converged[large] = _least_information(optimum, large) > floor
-    exact = partial(model.evaluate, rule=EXACT)
-    return Fit(logistic.sample, replace(optimum, converged=converged), exact)
+        optimum = search.using(hermite, start, logistic.converged, tolerance=TOLERANCE)
+        return Fit(sample, optimum, partial(search.evaluate, rule=hermite))
+    optimum = search.climb(start, logistic.converged)
+    for level, labels in enumerate(groups):
+        sizes = np.bincount(labels, weights=sample.trials)
+        if sizes.max() > 2 * sizes.min():
+            optimum = search.other_peaks(optimum, start, len(beta) + level)
+    optimum = search.checked(optimum, logistic.optimum)
+    return Fit(sample, optimum, partial(search.evaluate, rule=EXACT))
 
 
 def describe_groups(fit: Fit, groups: list[IntArray]) -> GroupReport:
@@ -177,7 +143,7 @@ def describe_groups(fit: Fit, groups: list[IntArray]) -> GroupReport:
     sizes = [int(labels.max()) + 1 for labels in groups]
     report = GroupReport([np.zeros((2, n)) for n in sizes], np.zeros((len(fit.basis), sizes[0])))
     model = _likelihood(fit.sample, groups, merge=False)
-    model.evaluate(fit.optimum.theta, fit.converged, EXACT, hessian=False, report=report)
+    model.evaluate(fit.optimum.theta, fit.converged, rule=EXACT, hessian=False, report=report)
     return report
 
 
@@ -189,18 +155,3 @@ def _likelihood(sample: Sample, groups: list[IntArray], merge: bool) -> OneLevel
     cluster_of_unit[unit] = groups[0]
     blocks = pack(sample.collapse(unit), cluster_of_unit, merge)
     return Nested(blocks, int(groups[0].max()) + 1, sample.datasets)
-
-
-def _least_information(optimum: Optimum, chosen: BoolArray) -> FloatArray:
-    return np.asarray(np.linalg.eigvalsh(-optimum.hessian.T[chosen])[:, 0], dtype=float)
-
-
-def _unbalanced(labels: IntArray, trials: FloatArray) -> bool:
-    sizes = np.bincount(labels, weights=trials)
-    return bool(sizes.max() > 2 * sizes.min())
-
-
-def _better(first: Optimum, second: Optimum) -> Optimum:
-    wins = second.converged & (second.loglik > first.loglik + 1e-6)
-    pairs = ((getattr(second, f.name), getattr(first, f.name)) for f in fields(Optimum))
-    return Optimum(*(np.where(wins, *pair) for pair in pairs))

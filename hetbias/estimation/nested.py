@@ -46,8 +46,9 @@ class Nested:
         self,
         theta: FloatArray,
         active: BoolArray,
+        *,
         rule: Trapezoid,
-        hessian: bool = True,
+        hessian: bool,
         report: GroupReport | None = None,
     ) -> Evaluation:
         total = Evaluation.zeros(*theta.shape)

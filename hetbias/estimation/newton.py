@@ -1,7 +1,7 @@
 """Newton's method on many data sets at once. Those that have converged drop out."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -13,6 +13,11 @@ MAX_SIGMA = 50.0
 
 _SADDLE_STEP = 0.3
 _MANY = 20
+
+
+class Likelihood(Protocol):
+    def __call__(self, theta: FloatArray, active: BoolArray, *, hessian: bool) -> Evaluation:
+        """The `active` data sets at `theta`. Without the Hessian it takes far less work."""
 
 
 @dataclass(frozen=True)
@@ -27,22 +32,26 @@ class Optimum:
 
 
 def maximise(
-    evaluate: Callable[[FloatArray, BoolArray], Evaluation],
+    evaluate: Likelihood,
     start: FloatArray,
     wanted: BoolArray,
     *,
     levels: int,
     tolerance: float,
     noise: float,
+    units: int = 1,
     iterations: int = 100,
     least_information: float = 0.0,
     free: FloatArray | None = None,
+    nearby: Optimum | None = None,
 ) -> Optimum:
     """Climb from `start`, whose last `levels` rows are σs, until no step exceeds `tolerance`.
 
     That last step is taken without another evaluation, and leaves an error near its square. A
-    data set fails if its information falls to `least_information`, as it does under separation.
-    If `free` is given, steps stay within the span of its columns.
+    data set fails if its information falls below `least_information`, as it does under separation.
+    The log-likelihood may be out by `noise` of its size, and as much again for each of the `units`.
+    If `free` is given, steps stay within the span of its columns. If `nearby` is given, its
+    Hessian stands in at every step.
     """
     parameters, datasets = start.shape
     sigmas = slice(parameters - levels, None)
@@ -56,24 +65,21 @@ def maximise(
             break
         trial = best + step
         trial[sigmas] = np.abs(trial[sigmas])  # the likelihood is even in each σ
-        result = evaluate(trial, active)
-        improved = active & (result.loglik >= found.loglik - noise * (1 - found.loglik))
+        result = evaluate(trial, active, hessian=nearby is None)
+        improved = active & (result.loglik >= found.loglik - noise * (units - found.loglik))
         index: slice | IntArray = slice(None)
         if not improved.all():
             step[:, active] /= 2
             active &= improved | (np.abs(step).max(axis=0) > tolerance)
             index = improved.nonzero()[0]
-        theta, gradient, hessian = (
-            trial[:, index],
-            result.gradient[:, index],
-            result.hessian[..., index],
-        )
+        theta, gradient = trial[:, index], result.gradient[:, index]
+        hessian = (nearby or result).hessian[..., index]
         hessian = np.where(lower, hessian, hessian.swapaxes(0, 1))
         best[:, index], found.loglik[index] = theta, result.loglik[index]
         found.gradient[:, index], found.hessian[..., index] = gradient, hessian
         ahead, information = _direction(gradient, hessian, free)
         step[:, index] = _restrained(ahead, theta, sigmas)
-        lost = (np.abs(information) <= least_information) | (theta[sigmas] > MAX_SIGMA).any(axis=0)
+        lost = (np.abs(information) < least_information) | (theta[sigmas] > MAX_SIGMA).any(axis=0)
         arrived = (np.abs(ahead).max(axis=0) < tolerance) & ~lost
         converged[index], active[index] = arrived, ~(arrived | lost)
     step *= converged
@@ -129,7 +135,8 @@ def _by_elimination(gradient: FloatArray, hessian: FloatArray) -> tuple[FloatArr
 def _by_eigenvectors(gradient: FloatArray, hessian: FloatArray) -> tuple[FloatArray, FloatArray]:
     values, vectors = np.linalg.eigh(-hessian.T)
     slope = np.einsum("rij,ir->rj", vectors, gradient)
-    length = np.abs(slope) / np.maximum(np.abs(values), 1e-300)
+    rounding = 1e-12 * np.abs(values).max(axis=1, keepdims=True) + 1e-300
+    length = np.abs(slope) / np.maximum(np.abs(values), rounding)
     # σ = 0 is always stationary. Where it is a saddle, only a push gets the search away.
-    length = np.where(values < 0, np.maximum(length, _SADDLE_STEP), length)
+    length = np.where(values < -rounding, np.maximum(length, _SADDLE_STEP), length)
     return np.einsum("rij,rj->ir", vectors, np.copysign(length, slope)), values[:, 0]

@@ -18,8 +18,9 @@ class OneLevel:
         self,
         theta: FloatArray,
         active: BoolArray,
+        *,
         rule: Trapezoid | Hermite,
-        hessian: bool = True,
+        hessian: bool,
         report: GroupReport | None = None,
     ) -> Evaluation:
         total = Evaluation.zeros(*theta.shape)

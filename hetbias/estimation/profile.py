@@ -1,5 +1,7 @@
 """Profile-likelihood limits for one parameter of one data set."""
 
+from functools import partial
+
 import numpy as np
 
 from hetbias.arrays import FloatArray
@@ -8,6 +10,8 @@ from hetbias.estimation.newton import MAX_SIGMA, Optimum, maximise
 from hetbias.estimation.quadrature import EXACT
 
 _MAX_STEPS = 40
+_NEAR = 0.5
+_SLACK = 4e-4  # in the deviance; a limit moves by a quarter of this, in standard errors
 
 
 def profile_limit(fit: Fit, parameter: int, z: float) -> float:
@@ -43,9 +47,15 @@ def profile_limit(fit: Fit, parameter: int, z: float) -> float:
         root = np.sqrt(2 * max(fit.loglik[0] - found.loglik[0], 1e-12))
         inside, outside = (distance, outside) if root < target else (inside, distance)
         slope = -side * (found.gradient[:, 0] @ along) / (along @ along) / root
-        bend = abs(root - distance / se) / target**2  # how far from straight the root has been
-        distance += np.clip((target - root) / max(slope, 1e-12), -distance, 2 * distance)
-        if abs(target - root) < 0.05 and bend * (target - root) ** 2 < 2e-5:
+        gap, slope = target - root, max(slope, 1e-12)
+        # Higher derivatives of the root here, from the cubic through what is known at both ends.
+        rise = distance * slope
+        bend = (2 * distance / se + 4 * rise - 6 * root) / rise**2
+        twist = (6 * distance / se + 6 * rise - 12 * root) / rise**3
+        if abs(gap) < 0.3 and gap**2 * (abs(bend * gap) + bend**2 + abs(twist * gap)) < 1e-4:
+            return float(centre + side * (distance + (gap - bend * gap**2 / 2) / slope))
+        distance += np.clip(gap / slope, -distance, 2 * distance)
+        if abs(gap) < 1e-3:
             return float(centre + side * distance)
     return end
 
@@ -58,13 +68,16 @@ def _best_at(fit: Fit, near: Optimum, along: FloatArray, value: float, tolerance
     # The other parameters follow as the curvature predicts, as far as it can be trusted.
     follow = -np.linalg.solve(free.T @ hessian @ free, free.T @ hessian @ move)
     follow /= max(np.abs(follow).max(initial=0) / (3 * np.abs(move).max() + 1), 1)
-    return maximise(
-        fit.evaluate,
-        (theta + move + free @ follow)[:, None],
-        fit.converged,
-        levels=fit.levels,
-        tolerance=tolerance,
-        noise=EXACT.noise,
-        iterations=30,
-        free=free,
-    )
+    start = (theta + move + free @ follow)[:, None]
+    search = partial(maximise, fit.evaluate, levels=fit.levels, noise=EXACT.noise, free=free)
+
+    # With plenty of data the limits are so near the estimate that its Hessian still holds, to a
+    # share of about that distance. One step with it is enough if it has little left to gain.
+    distance = np.abs(start - fit.optimum.theta).max()
+    if distance < _NEAR:
+        found = search(start, fit.converged, tolerance=np.inf, iterations=1, nearby=fit.optimum)
+        step = (found.theta - start)[:, 0]
+        if found.converged[0] and distance * -(step @ fit.optimum.hessian[..., 0] @ step) < _SLACK:
+            return found
+        start = found.theta
+    return search(start, fit.converged, tolerance=tolerance, iterations=30)

@@ -73,6 +73,12 @@ class Sample:
         return orthonormal * scale, working
 
     @cached_property
+    def constant(self) -> FloatArray:
+        """The working coefficients that come closest to adding 1 to every log odds."""
+        _, working = self._whitened
+        return working.sum(axis=1) / np.einsum("pn,pn->p", working, working)
+
+    @cached_property
     def _kind(self) -> IntArray:
         """Labels that only rows with equal covariates share."""
         columns = [*self.x.T, self.offset]

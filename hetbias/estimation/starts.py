@@ -1,48 +1,70 @@
-"""Starting values for the logistic-normal model, from the residuals of the logistic fit."""
+"""Starting values for the logistic-normal model, from the residuals of the logistic fit.
+
+The constants here were fitted to the exact curves for σ up to 8. They affect only the speed.
+"""
 
 import numpy as np
 
-from hetbias.arrays import FloatArray
+from hetbias.arrays import FloatArray, logit
 from hetbias.estimation.batching import Runs
 from hetbias.estimation.blocks import Block
 from hetbias.estimation.integrand import Integrand
-from hetbias.theory.shortcuts import constant_factor
+from hetbias.estimation.sample import Sample
+
+_PROBIT_VARIANCE = 2.9  # of the normal curve that best fits the logistic one
 
 
-def with_sigmas(beta: FloatArray, sigmas: FloatArray) -> FloatArray:
-    """Parameters with these σs and roughly the marginal coefficients `beta`."""
-    return np.vstack([beta / constant_factor((sigmas**2).sum(axis=0)), sigmas])
-
-
-def moment_sigmas(blocks: list[Block], beta: FloatArray, clusters: int | None) -> FloatArray:
-    """One σ a level, from how much residuals in the same group agree.
+def moment_start(
+    sample: Sample, blocks: list[Block], beta: FloatArray, clusters: int | None
+) -> FloatArray:
+    """Parameters from the marginal coefficients `beta`, and from how residuals agree in groups.
 
     To first order two residuals covary by variance × p(1 − p) × p′(1 − p′). Groups are weighted
     so that a very large one cannot outvote all the others.
     """
     datasets = beta.shape[1]
-    within, by_cluster = np.zeros((4, datasets)), np.zeros((4, datasets * (clusters or 1)))
+    within, by_cluster = np.zeros((5, datasets)), np.zeros((4, datasets * (clusters or 1)))
     for block in blocks:
         units = Integrand.under(beta, block)
         spared = 1 / (1 + units.odds[:, None])
-        (residual,), (variance,) = units.slope(spared), units.curvature(spared)
-        vote = 1 / (1 + variance) ** 2
-        excess = vote * (residual**2 - variance)
-        expected = vote * variance**2 * (1 - 1 / block.unit_trials)
-        block.by_dataset.add(within, block.weight * [excess, expected, variance, block.unit_trials])
+        by_cell = spared - spared * spared
+        (residual,), (variance,) = units.slope(spared), units.over_trials(by_cell)
+        (own,), vote = units.over_trials(by_cell**2), 1 / (1 + variance) ** 2
+        excess, expected = vote * (residual**2 - variance), vote * (variance**2 - own)
+        by_unit = np.array([excess, expected, own, variance, block.unit_events])
+        block.by_dataset.add(within, block.weight * by_unit)
         if clusters:
             by_unit = np.array([residual, residual**2, variance, variance**2])
             Runs(block.cluster).add(by_cluster, block.weight * by_unit)
-    first_order = np.maximum(within[0], 0) / (within[1] + 1e-12)
-    # The first-order value levels off as the correlation nears 1; this undoes most of that.
-    correlation = np.minimum(first_order * within[2] / within[3], 0.8)
-    total = np.minimum(first_order, 4) / (1 - correlation) ** 2
-    total = np.minimum(total, 64)
+    typical = within[2] / (within[3] + 1e-300)
+    total, correlation = _variance(within[0], within[1], typical)
+
+    # Slopes shrink by exactly 1 − correlation. A rare outcome's log odds move by σ²/2.
+    risk, stretch = (within[4] + 0.5) / (sample.trials.sum() + 1), 1 / (1 - correlation)
+    shift = total * (risk - 0.5) * (1 - 0.9 * correlation) - (stretch - 1) * logit(risk)
+    beta = beta * stretch + np.outer(sample.constant, shift)
     if not clusters:
-        return np.sqrt(total)[None]
+        return np.vstack([beta, np.sqrt(total)])
     residual, squares, variance, variance_squares = by_cluster.reshape(4, datasets, clusters)
     vote = 1 / (1 + variance) ** 2
     excess = (vote * (residual**2 - squares)).sum(axis=1)
-    between = excess / ((vote * (variance**2 - variance_squares)).sum(axis=1) + 1e-12)
-    share = np.clip(between / (first_order + 1e-12), 0.02, 0.95)
-    return np.sqrt(np.maximum(np.maximum(total, between), 0.05) * np.array([share, 1 - share]))
+    between, _ = _variance(excess, (vote * (variance**2 - variance_squares)).sum(axis=1), typical)
+    # The levels share the variance as they share the latent correlation.
+    outer, both = (each / (each + _PROBIT_VARIANCE) for each in (between, total))
+    share = np.clip(outer / (both + 1e-12), 0.02, 0.95)
+    variances = np.maximum(np.maximum(total, between), 0.05) * np.array([share, 1 - share])
+    return np.vstack([beta, np.sqrt(variances)])
+
+
+def _variance(
+    excess: FloatArray, expected: FloatArray, typical: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """The variance and correlation that make residuals agree so, where p(1 − p) is `typical`.
+
+    For a rare outcome the ratio is exp(σ²) − 1. For a common one it levels off as the correlation
+    nears 1, which the power undoes.
+    """
+    ratio = np.maximum(excess, 0) / (np.maximum(expected, 0) + 1e-12)
+    correlation = np.minimum(ratio * typical, 0.85)
+    variance = np.log1p(ratio) / (1 - correlation) ** (3.75 - 1.85 * correlation)
+    return np.minimum(variance, 100), correlation

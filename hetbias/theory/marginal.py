@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hetbias.arrays import FloatArray, expit
+from hetbias.estimation.batching import CACHE, similar
 
-_REACH = 8.5  # standard deviations; the integrand falls at least as fast as a normal density
-_STEP = 0.55  # the trapezoid rule's error is about exp(−2π²/step), from the poles at ±iπ
-_SLAB = 40_000
+_REACH = 7.6  # standard deviations; the integrand falls at least as fast as a normal density
+_DIGITS = 31  # the trapezoid rule's error, as a power of 1/e
+_LIFT = 300  # keeps the weights of the furthest nodes from underflowing
 
 
 def marginal_log_odds(log_odds: ArrayLike, variance: ArrayLike) -> FloatArray:
@@ -45,28 +46,40 @@ def _average(log_odds: ArrayLike, variance: ArrayLike) -> tuple[FloatArray, Floa
     """The marginal log odds and its slope.
 
     Integrates the smaller of the risk and its complement, which keeps relative accuracy in the
-    tails, on an even grid around the peak of the integrand.
+    tails. Below −σ²/2 the integrand's peak moves far out, so there it uses the identity
+    risk(η) = exp(η + σ²/2) · risk(−η − σ²). Then like variances can share one grid.
     """
-    log_odds, sigma = np.broadcast_arrays(np.asarray(log_odds, float), np.sqrt(variance))
-    low, flat_sigma = -np.abs(log_odds).ravel(), sigma.ravel()
-    value, slope = np.empty((2, low.size))
-    widest_first, start = np.argsort(-flat_sigma), 0
-    while start < low.size:
-        step = _STEP / max(flat_sigma[widest_first[start]], 0.8)
-        grid = np.arange(-_REACH, _REACH + step, step)[:, None]
-        index = widest_first[start : start + max(_SLAB // len(grid), 1)]
-        start += len(index)
-        eta, s = low[index], flat_sigma[index]
-        peak = np.minimum(s, -eta / np.maximum(s, 1e-150))
-        at_peak = eta + s * peak
-        spared = expit(-(at_peak + s * grid))
-        # expit(at_peak + s·grid) · φ(peak + grid), less factors that do not vary over the grid.
-        shape = np.exp(np.minimum(s * grid, -at_peak) - peak * grid - grid**2 / 2)
-        shape *= np.maximum(spared, 1 - spared)
-        mass = shape.sum(axis=0)
-        log_risk = np.log(mass * step / np.sqrt(2 * np.pi)) + at_peak - peak**2 / 2
-        complement = -np.expm1(log_risk)
-        value[index] = log_risk - np.log(complement)
-        slope[index] = (shape * spared).sum(axis=0) / mass / complement
-    marginal = np.where(sigma > 0, -np.sign(log_odds) * value.reshape(sigma.shape), log_odds)
-    return marginal[()], slope.reshape(sigma.shape)[()]
+    log_odds, variance = np.broadcast_arrays(
+        np.asarray(log_odds, float), np.asarray(variance, float)
+    )
+    low, sigma = -np.abs(log_odds).ravel(), np.sqrt(variance).ravel()
+    tilt = np.minimum(low + variance.ravel() / 2, 0)
+    risk, square = _moments(low - 2 * tilt, sigma)
+    log_risk, ratio = np.log(risk) + (tilt - _LIFT), square / risk
+    complement = -np.expm1(log_risk)
+    value = (log_risk - np.log(complement)).reshape(log_odds.shape)
+    slope = np.where(tilt < 0, ratio, 1 - ratio) / complement
+    marginal = np.where(variance > 0, -np.sign(log_odds) * value, log_odds)
+    return marginal[()], slope.reshape(log_odds.shape)[()]
+
+
+def _moments(log_odds: FloatArray, sigma: FloatArray) -> FloatArray:
+    """E[p] and E[p²] for p = expit(log_odds + σz), both times exp(_LIFT)."""
+    # The poles at ±iπ limit the step, unless σ is so small that the normal density does.
+    steep = np.maximum(sigma, np.pi / np.sqrt(2 * _DIGITS))
+    step = 2 * np.pi**2 / (_DIGITS * steep + np.pi**2 / (2 * steep))
+    top = _REACH + (-log_odds / steep).clip(0, 38)
+    needed, moments = (top + _REACH) / step, np.empty((2, len(sigma)))
+    exponents = np.column_stack([sigma, log_odds])
+    for index in similar(needed, needed, CACHE / 8, CACHE) if len(sigma) else []:
+        spacing = step[index].min()
+        z = np.arange(-_REACH, top[index].max() + spacing, spacing)
+        weight = spacing / np.sqrt(2 * np.pi) * np.exp(_LIFT - z * z / 2)
+        p = exponents.take(index, axis=0) @ np.array([-z, -np.ones_like(z)])
+        with np.errstate(over="ignore"):
+            np.exp(p, out=p)
+        p += 1
+        np.divide(1, p, out=p)
+        moments[0, index] = p @ weight
+        moments[1, index] = np.square(p, out=p) @ weight
+    return moments

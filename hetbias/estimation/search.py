@@ -1,0 +1,90 @@
+"""Finding the highest peak of a likelihood with random intercepts, in few passes over the data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hetbias.arrays import BoolArray, FloatArray
+from hetbias.estimation.derivatives import Evaluation
+from hetbias.estimation.newton import Optimum, maximise
+from hetbias.estimation.quadrature import CLOSE, EXACT, ROUGH, Hermite, Trapezoid
+
+TOLERANCE = 1e-4
+"""The largest last step. Standard errors are good to about this, and estimates to its square."""
+FLAT = 1e-4
+"""Information that quadrature error alone could account for."""
+
+_MANY_PARAMETERS = 14
+_CLEAR_OF_ZERO = 4  # standard errors
+
+
+@dataclass(frozen=True)
+class Search:
+    evaluate: Callable[..., Evaluation]
+    levels: int
+    units: int
+
+    def using(
+        self, rule: Trapezoid | Hermite, start: FloatArray, wanted: BoolArray, **options: Any
+    ) -> Optimum:
+        options |= {"levels": self.levels, "units": self.units, "noise": rule.noise}
+        return maximise(partial(self.evaluate, rule=rule), start, wanted, **options)
+
+    def climb(self, start: FloatArray, wanted: BoolArray) -> Optimum:
+        """The nearest peak. Newton's method squares the error, so each rule usually runs once."""
+        near = self.using(ROUGH, start, wanted, tolerance=0.25, iterations=12)
+        if len(start) < _MANY_PARAMETERS:
+            near = self.using(CLOSE, near.theta, wanted, tolerance=0.02, iterations=6)
+        else:  # the Hessian is then most of the work, and a few steps with the old one take less
+            near = self.using(CLOSE, near.theta, wanted, tolerance=1e-3, iterations=4, nearby=near)
+        return self.using(EXACT, near.theta, wanted, tolerance=TOLERANCE)
+
+    def other_peaks(self, found: Optimum, start: FloatArray, row: int) -> Optimum:
+        """The best of `found` and the peaks on either side of it in one σ.
+
+        Groups of very different sizes can give one peak near σ = 0 and another further out.
+        """
+        sigma = found.theta[row]
+        z_squared = -found.hessian[row, row] * sigma**2
+        far = np.maximum(found.theta[-self.levels :].max(axis=0), 1)
+        sides = (
+            (0, (sigma > TOLERANCE) & (z_squared < _CLEAR_OF_ZERO**2)),
+            (far, (sigma < far / 2) & (z_squared < 1)),
+        )
+        for value, doubtful in sides:
+            if (wanted := doubtful & found.converged).any():
+                theta = start.copy()
+                theta[row] = value
+                # The rest settle first, or they could carry this σ over the valley.
+                rest = np.delete(np.eye(len(theta)), row, axis=1)
+                near = self.using(ROUGH, theta, wanted, tolerance=0.25, iterations=12, free=rest)
+                near = self.using(ROUGH, near.theta, wanted, tolerance=0.05, iterations=12)
+                elsewhere = wanted & (np.abs(near.theta[row] - sigma) > 0.05)
+                found = _better(found, self.climb(near.theta, elsewhere))
+        return found
+
+    def checked(self, found: Optimum, logistic: Optimum) -> Optimum:
+        """`found`, unless the logistic fit beats it or it is no true peak."""
+        beaten = found.converged & (found.loglik < logistic.loglik - 1e-4)
+        if beaten.any():
+            at_zero = np.pad(logistic.theta, [(0, self.levels), (0, 0)])
+            found = _better(found, self.climb(at_zero, beaten))
+        # Where the likelihood levels off towards σ = ∞, quadrature error can fake a very flat peak.
+        converged = found.converged.copy()
+        if (large := converged & (found.theta[-self.levels :].max(axis=0) >= 2)).any():
+            floor = FLAT * np.minimum(_least_information(logistic, large), 1)
+            converged[large] = _least_information(found, large) > floor
+        return replace(found, converged=converged)
+
+
+def _least_information(optimum: Optimum, chosen: BoolArray) -> FloatArray:
+    return np.asarray(np.linalg.eigvalsh(-optimum.hessian.T[chosen])[:, 0], dtype=float)
+
+
+def _better(first: Optimum, second: Optimum) -> Optimum:
+    wins = second.converged & (second.loglik > first.loglik + 1e-6)
+    pairs = ((getattr(second, f.name), getattr(first, f.name)) for f in fields(Optimum))
+    return Optimum(*(np.where(wins, *pair) for pair in pairs))
