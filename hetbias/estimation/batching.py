@@ -39,14 +39,16 @@ def similar(
     for first, stop in pairwise([*firsts, len(real)]):
         index = ((rank >= first) & (rank < stop)).nonzero()[0]
         total = most * math.exp(-first / _CLASSES) * sum(widths[first:stop])
+        heaviest = width[index].max() * most * math.exp(-first / _CLASSES)
         if total <= limit:
             yield index
-            continue
-        # Equal shares, each with room for the item that straddles its end.
-        reached = np.cumsum(width[index])
-        room = max(limit / total * reached[-1] - width[index].max(), width[index].min())
-        shares = np.ceil(reached / reached[-1] * math.ceil(reached[-1] / room)).astype(int)
-        yield from (index[a:b] for a, b in pairwise([*run_starts(shares).tolist(), len(index)]))
+        elif heaviest * len(index) < 1.001 * total:
+            yield from slabs(index, int(limit / heaviest))
+        else:  # equal shares, each with room for the item that straddles its end
+            reached = np.cumsum(width[index])
+            parts = math.ceil(total / max(limit - heaviest, limit / 2))
+            shares = np.ceil(reached / reached[-1] * parts).astype(int)
+            yield from np.split(index, run_starts(shares)[1:])
 
 
 def slabs(index: IntArray, size: int) -> Iterator[IntArray]:

@@ -11,6 +11,7 @@ from hetbias.arrays import FloatArray, IntArray
 from hetbias.estimation.batching import run_starts
 
 _GLANCE = 2_000
+_SHORT = 20_000
 _CLEARLY_INDEPENDENT = 1e-7
 
 
@@ -94,7 +95,7 @@ class Sample:
         if (key[1:] > key[:-1]).all():
             events = np.asarray(self.events, dtype=float)
             return Cells(working.T, self.offset, self.trials, events, unit, self._kind)
-        order = np.argsort(key)
+        order = _order(key)
         starts = run_starts(key[order])
         first = order[starts]
         return Cells(
@@ -110,7 +111,7 @@ class Sample:
 def label_rows(columns: list[NDArray[Any]]) -> IntArray:
     """Labels from 0 such that rows with the same label are equal in every column."""
     # Sorting by one arbitrary projection brings equal rows together far sooner than lexsort.
-    order = np.argsort(sum(column * np.sin(i + 1) for i, column in enumerate(columns)))
+    order = _order(sum(column * np.sin(i + 1) for i, column in enumerate(columns)))
     differs = np.zeros(len(order), dtype=bool)
     for column in columns:
         ordered = column[order]
@@ -118,6 +119,11 @@ def label_rows(columns: list[NDArray[Any]]) -> IntArray:
     labels = np.empty(len(order), dtype=np.int64)
     labels[order] = np.cumsum(differs)
     return labels
+
+
+def _order(values: Any) -> IntArray:
+    # NumPy's default sort is quicker on long arrays, but stumbles on short ones that cycle.
+    return np.argsort(values, stable=len(values) < _SHORT)
 
 
 def _sum_runs(values: NDArray[Any], order: IntArray, starts: IntArray) -> FloatArray:

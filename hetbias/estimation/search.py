@@ -18,6 +18,7 @@ FLAT = 1e-4
 """Information that quadrature error alone could account for."""
 
 _MANY_PARAMETERS = 14
+_HARDLY_MOVED = 0.07
 _CLEAR_OF_ZERO = 4  # standard errors
 
 
@@ -36,10 +37,11 @@ class Search:
     def climb(self, start: FloatArray, wanted: BoolArray) -> Optimum:
         """The nearest peak. Newton's method squares the error, so each rule usually runs once."""
         near = self.using(ROUGH, start, wanted, tolerance=0.25, iterations=12)
-        if len(start) < _MANY_PARAMETERS:
-            near = self.using(CLOSE, near.theta, wanted, tolerance=0.02, iterations=6)
-        else:  # the Hessian is then most of the work, and a few steps with the old one take less
+        # The Hessian is half the work, or most of it with many terms. The last one often serves.
+        if len(start) >= _MANY_PARAMETERS or np.abs(near.theta - start).max() < _HARDLY_MOVED:
             near = self.using(CLOSE, near.theta, wanted, tolerance=1e-3, iterations=4, nearby=near)
+        else:
+            near = self.using(CLOSE, near.theta, wanted, tolerance=0.02, iterations=6)
         return self.using(EXACT, near.theta, wanted, tolerance=TOLERANCE)
 
     def other_peaks(self, found: Optimum, start: FloatArray, row: int) -> Optimum:

@@ -6,14 +6,14 @@ from numpy.typing import ArrayLike
 from hetbias.arrays import FloatArray, expit
 from hetbias.estimation.batching import CACHE, similar
 
-_REACH = 7.6  # standard deviations; the integrand falls at least as fast as a normal density
-_DIGITS = 31  # the trapezoid rule's error, as a power of 1/e
+_REACH = 7.3  # standard deviations; the integrand falls at least as fast as a normal density
+_DIGITS = 29  # the trapezoid rule's error, as a power of 1/e
 _LIFT = 300  # keeps the weights of the furthest nodes from underflowing
 
 
 def marginal_log_odds(log_odds: ArrayLike, variance: ArrayLike) -> FloatArray:
     """The log odds of E[expit(log_odds + ε)], ε ~ N(0, variance), to about 1e-12."""
-    return _average(log_odds, variance)[0]
+    return _average(log_odds, variance, with_slope=False)[0]
 
 
 def marginal_risk(log_odds: ArrayLike, variance: ArrayLike) -> FloatArray:
@@ -42,8 +42,8 @@ def conditional_log_odds(marginal: ArrayLike, variance: ArrayLike) -> FloatArray
     return log_odds
 
 
-def _average(log_odds: ArrayLike, variance: ArrayLike) -> tuple[FloatArray, FloatArray]:
-    """The marginal log odds and its slope.
+def _average(log_odds: ArrayLike, variance: ArrayLike, with_slope: bool = True) -> list[FloatArray]:
+    """The marginal log odds, and its slope if that is wanted.
 
     Integrates the smaller of the risk and its complement, which keeps relative accuracy in the
     tails. Below −σ²/2 the integrand's peak moves far out, so there it uses the identity
@@ -54,32 +54,33 @@ def _average(log_odds: ArrayLike, variance: ArrayLike) -> tuple[FloatArray, Floa
     )
     low, sigma = -np.abs(log_odds).ravel(), np.sqrt(variance).ravel()
     tilt = np.minimum(low + variance.ravel() / 2, 0)
-    risk, square = _moments(low - 2 * tilt, sigma)
-    log_risk, ratio = np.log(risk) + (tilt - _LIFT), square / risk
+    risk, *squares = _moments(low - 2 * tilt, sigma, 1 + with_slope)
+    log_risk = np.log(risk) + (tilt - _LIFT)
     complement = -np.expm1(log_risk)
     value = (log_risk - np.log(complement)).reshape(log_odds.shape)
-    slope = np.where(tilt < 0, ratio, 1 - ratio) / complement
     marginal = np.where(variance > 0, -np.sign(log_odds) * value, log_odds)
-    return marginal[()], slope.reshape(log_odds.shape)[()]
+    slopes = (np.where(tilt < 0, square, risk - square) / risk / complement for square in squares)
+    return [each.reshape(log_odds.shape)[()] for each in (marginal, *slopes)]
 
 
-def _moments(log_odds: FloatArray, sigma: FloatArray) -> FloatArray:
-    """E[p] and E[p²] for p = expit(log_odds + σz), both times exp(_LIFT)."""
+def _moments(log_odds: FloatArray, sigma: FloatArray, count: int) -> FloatArray:
+    """E[p], then E[p²] if `count` is 2, for p = expit(log_odds + σz). Both are times exp(_LIFT)."""
     # The poles at ±iπ limit the step, unless σ is so small that the normal density does.
     steep = np.maximum(sigma, np.pi / np.sqrt(2 * _DIGITS))
     step = 2 * np.pi**2 / (_DIGITS * steep + np.pi**2 / (2 * steep))
     top = _REACH + (-log_odds / steep).clip(0, 38)
-    needed, moments = (top + _REACH) / step, np.empty((2, len(sigma)))
-    exponents = np.column_stack([sigma, log_odds])
-    for index in similar(needed, needed, CACHE / 8, CACHE) if len(sigma) else []:
+    needed, moments = (top + _REACH) / step, np.empty((count, len(sigma)))
+    exponents = np.array([sigma, log_odds])
+    for index in similar(needed, needed, CACHE / 8, 2 * CACHE) if len(sigma) else []:
         spacing = step[index].min()
         z = np.arange(-_REACH, top[index].max() + spacing, spacing)
         weight = spacing / np.sqrt(2 * np.pi) * np.exp(_LIFT - z * z / 2)
-        p = exponents.take(index, axis=0) @ np.array([-z, -np.ones_like(z)])
+        p = -np.column_stack([z, np.ones_like(z)]) @ exponents.take(index, axis=1)
         with np.errstate(over="ignore"):
             np.exp(p, out=p)
         p += 1
         np.divide(1, p, out=p)
-        moments[0, index] = p @ weight
-        moments[1, index] = np.square(p, out=p) @ weight
+        moments[0, index] = weight @ p
+        if count == 2:
+            moments[1, index] = weight @ np.square(p, out=p)
     return moments
