@@ -122,11 +122,12 @@ def test_many_fixed_nodes_agree_with_the_fitted_window_and_few_do_not(rng):
     assert np.abs(fit_mixed(start, groups, Hermite(4)).estimate - exact).max() > 1e-2
 
 
-def test_batches_hold_every_item_once_and_respect_the_limit(rng):
-    need = rng.integers(1, 500, 1000)
-    batches = list(similar(need, need, spare=50, limit=4000))
+@pytest.mark.parametrize("weight", [2, np.tile([1, 2], 500)])
+def test_batches_hold_every_item_once_and_respect_the_limit(rng, weight):
+    need, weights = rng.integers(1, 500, 1000), np.broadcast_to(weight, 1000)
+    batches = list(similar(need, weight, spare=50, limit=4000))
     assert sorted(np.concatenate(batches)) == list(range(1000))
-    assert max(need[batch].max() * len(batch) for batch in batches) <= 4000
+    assert max(need[batch].max() * weights[batch].sum() for batch in batches) <= 4000
 
 
 def test_the_likelihood_stays_right_at_the_huge_sigmas_that_a_profile_visits(rng):

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 
@@ -15,40 +14,55 @@ CACHE = 48_000
 # temporary goes back to the kernel, and page faults take a quarter of the time.
 np.empty(30_000_000, dtype=np.uint8)
 
-_CLASSES = 16  # for each e-fold in need
-_PADDING = 0.1
+_CLASSES = 10  # for each e-fold in need
+_WIDEST = 15  # classes in one batch; more would strain the range of its exponentials
 
 
 def similar(
-    need: FloatArray | IntArray, work: FloatArray | IntArray, spare: float, limit: float = np.inf
+    need: FloatArray | IntArray,
+    weight: FloatArray | IntArray | float,
+    spare: float,
+    limit: float = np.inf,
+    span: FloatArray | None = None,
 ) -> Iterator[IntArray]:
     """Batches of items, as sorted indices, that can all be given the largest `need` among them.
 
-    An item's `work` grows in proportion to what it is given. A batch may waste a tenth of its
-    work plus `spare`, the price of one more batch, and holds at most `limit` of work.
+    A batch's work is that need × its total `weight`, and × its largest `span` if there is one.
+    Batches are chosen to make the least work, at a price of `spare` for each. Then any with more
+    than `limit` of work is divided.
     """
-    most, width = need.max(), work / need
+    most, weights = need.max(), np.broadcast_to(weight, need.shape)
     rank = (np.log(most / need) * _CLASSES).astype(int)
-    real, widths = np.bincount(rank, work).tolist(), np.bincount(rank, width).tolist()
-    firsts, waste = [0], 0.0
-    for each, (own_work, own_width) in enumerate(zip(real, widths, strict=True)):
-        waste += most * math.exp(-firsts[-1] / _CLASSES) * own_width - (1 + _PADDING) * own_work
-        if own_work and each and (waste > spare or each - firsts[-1] > 1.5 * _CLASSES):
-            firsts.append(each)
-            waste = 0
-    for first, stop in pairwise([*firsts, len(real)]):
+    totals = np.bincount(rank, weights)
+    spans = np.zeros_like(totals) + (span is None)
+    if span is not None:
+        np.maximum.at(spans, rank, span)
+    for first, stop in _cheapest(totals.tolist(), spans.tolist(), spare / most):
         index = ((rank >= first) & (rank < stop)).nonzero()[0]
-        total = most * math.exp(-first / _CLASSES) * sum(widths[first:stop])
-        heaviest = width[index].max() * most * math.exp(-first / _CLASSES)
-        if total <= limit:
+        room = limit / (most * math.exp(-first / _CLASSES))
+        if (total := totals[first:stop].sum()) <= room:
             yield index
-        elif heaviest * len(index) < 1.001 * total:
-            yield from slabs(index, int(limit / heaviest))
+        elif np.ndim(weight) == 0:
+            yield from slabs(index, int(room / weight))
         else:  # equal shares, each with room for the item that straddles its end
-            reached = np.cumsum(width[index])
-            parts = math.ceil(total / max(limit - heaviest, limit / 2))
-            shares = np.ceil(reached / reached[-1] * parts).astype(int)
+            parts = math.ceil(total / max(room - weights[index].max(), room / 2))
+            shares = np.ceil(np.cumsum(weights[index]) / total * parts - 1e-9).astype(int)
             yield from np.split(index, run_starts(shares)[1:])
+
+
+def _cheapest(weights: list[float], spans: list[float], spare: float) -> list[tuple[int, int]]:
+    """The runs of classes that cost least in all, by dynamic programming from the last class."""
+    best: list[tuple[float, list[tuple[int, int]]]] = [(0, [])] * (len(weights) + 1)
+    for first in reversed(range(len(weights))):
+        if not weights[first]:
+            best[first] = best[first + 1]
+            continue
+        need, weight, span, least = math.exp(-first / _CLASSES), 0.0, 0.0, (math.inf, 0)
+        for last in range(first, min(first + _WIDEST, len(weights))):
+            weight, span = weight + weights[last], max(span, spans[last])
+            least = min(least, (spare + need * weight * span + best[last + 1][0], last + 1))
+        best[first] = least[0], [(first, least[1]), *best[least[1]][1]]
+    return best[0][1]
 
 
 def slabs(index: IntArray, size: int) -> Iterator[IntArray]:

@@ -12,7 +12,7 @@ from hetbias.estimation.batching import Runs, run_starts, similar
 from hetbias.estimation.sample import Cells, label_rows
 
 _TALL = 24
-_SPARE_CELLS = 1_000
+_SPARE_CELLS = 3_000
 
 
 @dataclass
@@ -81,7 +81,7 @@ def pack(cells: Cells, cluster_of_unit: IntArray, merge: bool = True) -> list[Bl
     # Merging needs repeated covariates, and a unit's outcomes to fit in one integer.
     merge = merge and 2 * (cells.kind.max() + 1) <= len(cells.kind)
     blocks = []
-    for units in similar(sizes, sizes, spare=_SPARE_CELLS / datasets):
+    for units in similar(sizes, datasets, _SPARE_CELLS):
         units = units[np.argsort(cluster_of_unit[units], kind="stable")]
         position = np.arange(sizes[units].max())[:, None]
         cell = starts[units] + np.minimum(position, sizes[units] - 1)

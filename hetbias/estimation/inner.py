@@ -146,7 +146,7 @@ def inner_integrals(
         offset = np.repeat(outer, points) + own_v
         weights = Band.repeated(len(outer), node_weights)
         needed = np.full(len(cluster), len(offset))
-        for index in similar(needed, needed * work, 0, 4 * CACHE):
+        for index in similar(needed, work, 0, 4 * CACHE):
             some = units.take(index), cluster[index]
             yield InnerIntegrals(*some, grid, mode[index], offset, weights, own_v)
         return
@@ -166,10 +166,10 @@ def inner_integrals(
     centre = modes.v[2] + (window.mean(axis=0) - modes.v[2]).clip(-leeway, leeway)
     reach = np.abs(window - centre)
     density, width = 1 / rule.step(sigma, curvature + POLES), reach.sum(axis=0)
-    for alike in similar(density, width * density * work, 2 * SPARE_NODES):
+    for alike in similar(density, width * work, 2 * SPARE_NODES):
         step = 1 / density[alike].max()
         needed = np.ceil(width[alike] / step)
-        for part in similar(needed, needed * work, 2 * SPARE_NODES, 4 * CACHE):
+        for part in similar(needed, work, 2 * SPARE_NODES, 4 * CACHE):
             index = alike[part]
             below, above = reach[:, index].max(axis=1)
             count = np.ceil((below + above) / step + 0.2)

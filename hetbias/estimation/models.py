@@ -120,12 +120,12 @@ def fit_mixed(logistic: Fit, groups: list[IntArray], hermite: Hermite | None = N
     Inner labels must not recur in different outer groups. Where the logistic estimate does not
     exist, neither does this one.
     """
-    sample, levels = logistic.sample, len(groups)
+    sample = logistic.sample
     model = _likelihood(sample, groups, merge=True)
     beta = logistic.optimum.theta * logistic.converged
-    clusters = int(groups[0].max()) + 1 if levels == 2 else None
-    start = moment_start(sample, model.blocks, beta, clusters)
-    search = Search(model.evaluate, levels, units=int(groups[-1].max()) + 1)
+    counts = [int(labels.max()) + 1 for labels in groups]
+    start = moment_start(sample, model.blocks, beta, counts[0] if len(groups) == 2 else None)
+    search = Search(model.evaluate, counts)
     if hermite:
         optimum = search.using(hermite, start, logistic.converged, tolerance=TOLERANCE)
         return Fit(sample, optimum, partial(search.evaluate, rule=hermite))
@@ -133,7 +133,7 @@ def fit_mixed(logistic: Fit, groups: list[IntArray], hermite: Hermite | None = N
     for level, labels in enumerate(groups):
         sizes = np.bincount(labels, weights=sample.trials)
         if sizes.max() > 2 * sizes.min():
-            optimum = search.other_peaks(optimum, start, len(beta) + level)
+            optimum = search.other_peaks(optimum, len(beta) + level)
     optimum = search.checked(optimum, logistic.optimum)
     return Fit(sample, optimum, partial(search.evaluate, rule=EXACT))
 

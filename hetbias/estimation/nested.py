@@ -21,6 +21,7 @@ from hetbias.estimation.quadrature import (
 )
 
 _SMALLEST_SIGMA = 1e-6  # the grids are measured in units of σ
+_LENIENCE = 1.8  # a window is good if its ends are this near the drop that it aimed for
 _MAX_WINDOWS = 30
 _MAX_MODE_STEPS = 100
 
@@ -130,10 +131,10 @@ class Nested:
         width = (window[1] - window[0])[clusters] * stretch
         work = self._cells[clusters] + 4
         spare = 2 * SPARE_NODES * len(self.blocks)
-        for alike in similar(density, width * density * work, spare):
+        for alike in similar(density, work, spare, span=width):
             finest = density[alike].max()
             needed = np.ceil(width[alike] * finest) + 1
-            for part in similar(needed, needed * work[alike], spare, 30 * CACHE):
+            for part in similar(needed, work[alike], spare, 30 * CACHE):
                 index, count = alike[part], max(needed[part].max(), 3)
                 outer = (np.arange(count) - (count - 1) / 2) / finest
                 chosen = clusters[index]
@@ -206,4 +207,4 @@ def _fit_window(
     fallen = np.minimum(fall[ends, column], drop)
     measured = 1.03 * np.abs(u[ends, column] - peak) / np.sqrt(2 * np.maximum(fallen, 1))
     widths = np.where(fallen > 1, measured, 1.15 * step / np.sqrt(bend))
-    return np.vstack([peak, widths]), np.minimum(fall[0], fall[-1]) > 0.9 * drop
+    return np.vstack([peak, widths]), np.minimum(fall[0], fall[-1]) > drop - _LENIENCE

@@ -80,7 +80,9 @@ def maximise(
         ahead, information = _direction(gradient, hessian, free)
         step[:, index] = _restrained(ahead, theta, sigmas)
         lost = (np.abs(information) < least_information) | (theta[sigmas] > MAX_SIGMA).any(axis=0)
-        arrived = (np.abs(ahead).max(axis=0) < tolerance) & ~lost
+        size = np.abs(ahead)
+        size[sigmas] /= (2 * theta[sigmas]).clip(0.2, 1)  # the curvature changes fast at a small σ
+        arrived = (size.max(axis=0) < tolerance) & ~lost
         converged[index], active[index] = arrived, ~(arrived | lost)
     step *= converged
     theta = best + step

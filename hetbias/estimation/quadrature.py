@@ -20,7 +20,7 @@ from hetbias.estimation.integrand import Integrand, bounded
 LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
 POLES = 0.75
 """Added to a curvature, keeps the step short enough for the logistic curve's poles at ±iπ."""
-SPARE_NODES = 15_000
+SPARE_NODES = 20_000
 """Evaluations that take as long as Python takes to start one more batch."""
 
 _SIDES = np.array([[-1.0], [1.0]])
@@ -93,7 +93,7 @@ class Trapezoid:
             sigma, curvature_bound(units.block.unit_events, units.block.unit_trials) + POLES
         )
         needed = np.ceil((high - low) / step)
-        for index in similar(needed, needed * (units.block.cells + 2), SPARE_NODES, 2 * CACHE):
+        for index in similar(needed, units.block.cells + 2, SPARE_NODES, 2 * CACHE):
             count = int(needed[index].max())
             width = (high[index] - low[index]) / count
             v = low[index] + width * (np.arange(count) + 0.5)[:, None]

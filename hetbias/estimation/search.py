@@ -10,7 +10,7 @@ import numpy as np
 from hetbias.arrays import BoolArray, FloatArray
 from hetbias.estimation.derivatives import Evaluation
 from hetbias.estimation.newton import Optimum, maximise
-from hetbias.estimation.quadrature import CLOSE, EXACT, ROUGH, Hermite, Trapezoid
+from hetbias.estimation.quadrature import CLOSE, EXACT, ROUGH, Approximate, Hermite, Trapezoid
 
 TOLERANCE = 1e-4
 """The largest last step. Standard errors are good to about this, and estimates to its square."""
@@ -19,53 +19,77 @@ FLAT = 1e-4
 
 _MANY_PARAMETERS = 14
 _HARDLY_MOVED = 0.07
-_CLEAR_OF_ZERO = 4  # standard errors
+_CLEAR = 4  # a lead over σ = 0 that no other peak makes up, in standard errors or log-likelihood
 
 
 @dataclass(frozen=True)
 class Search:
     evaluate: Callable[..., Evaluation]
-    levels: int
-    units: int
+    groups: list[int]
+    """How many there are at each level."""
+
+    @property
+    def levels(self) -> int:
+        return len(self.groups)
 
     def using(
         self, rule: Trapezoid | Hermite, start: FloatArray, wanted: BoolArray, **options: Any
     ) -> Optimum:
-        options |= {"levels": self.levels, "units": self.units, "noise": rule.noise}
-        return maximise(partial(self.evaluate, rule=rule), start, wanted, **options)
+        skewed = self.levels == 2 and isinstance(rule, Approximate)
+        evaluate = partial(self._halley if skewed else self.evaluate, rule=rule)
+        options |= {"levels": self.levels, "units": self.groups[-1], "noise": rule.noise}
+        return maximise(evaluate, start, wanted, **options)
+
+    def _halley(self, theta: FloatArray, active: BoolArray, **options: Any) -> Evaluation:
+        """An evaluation whose curvature in the clusters' σ is that halfway to the peak.
+
+        With few clusters the likelihood is skewed in that σ, much as for normal data. There the
+        third derivative follows from the clusters' reliability, which the curvature gives away.
+        """
+        result, row = self.evaluate(theta, active, **options), -2
+        curvature, sigma = np.maximum(-result.hessian[row, row], 0), np.maximum(theta[row], 1e-6)
+        reliability = np.minimum(sigma * np.sqrt(curvature / (2 * self.groups[0])), 1)
+        change = np.maximum(4 * reliability - 1.5, 0) / sigma * result.gradient[row]
+        result.hessian[row, row] += change.clip(-curvature / 2, curvature / 2)
+        return result
 
     def climb(self, start: FloatArray, wanted: BoolArray) -> Optimum:
         """The nearest peak. Newton's method squares the error, so each rule usually runs once."""
         near = self.using(ROUGH, start, wanted, tolerance=0.25, iterations=12)
         # The Hessian is half the work, or most of it with many terms. The last one often serves.
-        if len(start) >= _MANY_PARAMETERS or np.abs(near.theta - start).max() < _HARDLY_MOVED:
+        settled = self.levels == 1 and np.abs(near.theta - start).max() < _HARDLY_MOVED
+        if settled or len(start) >= _MANY_PARAMETERS:
             near = self.using(CLOSE, near.theta, wanted, tolerance=1e-3, iterations=4, nearby=near)
         else:
             near = self.using(CLOSE, near.theta, wanted, tolerance=0.02, iterations=6)
         return self.using(EXACT, near.theta, wanted, tolerance=TOLERANCE)
 
-    def other_peaks(self, found: Optimum, start: FloatArray, row: int) -> Optimum:
+    def other_peaks(self, found: Optimum, row: int) -> Optimum:
         """The best of `found` and the peaks on either side of it in one σ.
 
         Groups of very different sizes can give one peak near σ = 0 and another further out.
         """
-        sigma = found.theta[row]
+        sigma, rest = found.theta[row], np.delete(np.eye(len(found.theta)), row, axis=1)
         z_squared = -found.hessian[row, row] * sigma**2
-        far = np.maximum(found.theta[-self.levels :].max(axis=0), 1)
+        far = found.theta[row + 1 :].max(axis=0, initial=1)
         sides = (
-            (0, (sigma > TOLERANCE) & (z_squared < _CLEAR_OF_ZERO**2)),
-            (far, (sigma < far / 2) & (z_squared < 1)),
+            (
+                0,
+                (sigma > TOLERANCE) & (z_squared < _CLEAR**2),
+                _CLEAR + ROUGH.noise * self.groups[-1],
+            ),
+            (far, (sigma < far / 2) & (z_squared < 1), np.inf),
         )
-        for value, doubtful in sides:
+        for value, doubtful, hopeless in sides:
             if (wanted := doubtful & found.converged).any():
-                theta = start.copy()
+                theta = found.theta.copy()
                 theta[row] = value
                 # The rest settle first, or they could carry this σ over the valley.
-                rest = np.delete(np.eye(len(theta)), row, axis=1)
                 near = self.using(ROUGH, theta, wanted, tolerance=0.25, iterations=12, free=rest)
-                near = self.using(ROUGH, near.theta, wanted, tolerance=0.05, iterations=12)
-                elsewhere = wanted & (np.abs(near.theta[row] - sigma) > 0.05)
-                found = _better(found, self.climb(near.theta, elsewhere))
+                wanted &= ~near.converged | (near.loglik > found.loglik - hopeless)
+                near = self.using(ROUGH, near.theta, wanted, tolerance=0.1, iterations=12)
+                wanted &= np.abs(near.theta[row] - sigma) > 0.05 * np.maximum(sigma, 1)
+                found = _better(found, self.climb(near.theta, wanted))
         return found
 
     def checked(self, found: Optimum, logistic: Optimum) -> Optimum:

@@ -71,7 +71,7 @@ def _moments(log_odds: FloatArray, sigma: FloatArray, count: int) -> FloatArray:
     top = _REACH + (-log_odds / steep).clip(0, 38)
     needed, moments = (top + _REACH) / step, np.empty((count, len(sigma)))
     exponents = np.array([sigma, log_odds])
-    for index in similar(needed, needed, CACHE / 8, 2 * CACHE) if len(sigma) else []:
+    for index in similar(needed, 1, CACHE / 8, 2 * CACHE) if len(sigma) else []:
         spacing = step[index].min()
         z = np.arange(-_REACH, top[index].max() + spacing, spacing)
         weight = spacing / np.sqrt(2 * np.pi) * np.exp(_LIFT - z * z / 2)
