@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 LOCKED := -r requirements.lock -e .
 
-.PHONY: book quick test lint serve benchmark lock
+.PHONY: book quick test lint serve bench benchmark lock
 
 book: $(READY)
 	$(BIN)/hetbias build $(OPTIONS)
@@ -26,13 +26,12 @@ lint: $(READY)
 	$(BIN)/ruff check _build/lint/*.ipynb
 	$(BIN)/mypy
 
-benchmark: export OMP_NUM_THREADS = 1
-benchmark: export OPENBLAS_NUM_THREADS = 1
-benchmark: export RAYON_NUM_THREADS = 1
-benchmark: $(READY)
+bench: $(READY)
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -c requirements.lock glmm gpboost
-	$(BIN)/python benchmarks/run.py
-	$(BIN)/python benchmarks/memory.py
+	$(BIN)/python benchmarks/run.py $(ONLY)
+
+benchmark: bench
+	$(BIN)/python benchmarks/interfaces.py
 
 lock: $(READY)
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

@@ -131,5 +131,7 @@ def write_csv(folder: Path, **arguments: Any) -> dict[str, Any]:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    # hetbias does this as it loads, so that glibc reuses memory. The peers get the same help.
+    np.empty(30_000_000, dtype=np.uint8)
     task, folder, arguments = sys.argv[1:]
     print(json.dumps(globals()[task](Path(folder), **json.loads(arguments))))

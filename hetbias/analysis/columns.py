@@ -31,9 +31,9 @@ def covariate(column: pd.Series, decimal: Convention, categorical: bool = False)
             texts, codes = list(map(text_of, levels)), column.cat.codes.to_numpy(np.int64)
             return _categories(column, codes, texts, keep_case=True, keep_order=True)
         if not levels.inferred_type.startswith("mixed"):  # mixed: a Stata number with a few labels
-            return column.array.copy()
+            return column.array
     if pd.api.types.is_numeric_dtype(column):
-        values = column.to_numpy(float, copy=True)
+        values = column.to_numpy(float)
         if np.isinf(values).any():
             _refuse(column, column[np.isinf(values)].iloc[0], "is infinite.")
         return values
@@ -63,7 +63,7 @@ def quantity(column: pd.Series, decimal: Convention) -> FloatArray:
     values = covariate(column, decimal)
     if isinstance(values, pd.Categorical):
         raise InputError(f"{column.name} must hold numbers, not {values.dropna()[0]!r}.")
-    return values
+    return values.copy()
 
 
 def ids(column: pd.Series, keep_case: bool = False) -> NDArray[Any]:

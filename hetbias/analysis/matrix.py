@@ -42,7 +42,7 @@ class ModelMatrix:
         self.plain = bool(formula.plain) and not levels
         if not self.plain:
             self.x, self.spec = evaluate(formula.terms, self.frame)
-            self.terms = list(self.spec.column_names)
+            self.terms, self._covariates = list(self.spec.column_names), {}
             _check_size(len(index), len(self.terms), widest)
             if not np.isfinite(self.x).all():
                 row, term = np.argwhere(~np.isfinite(self.x))[0]
@@ -50,10 +50,12 @@ class ModelMatrix:
         else:  # columns of numbers are their own matrix, and formulaic would double a small fit
             self.terms, ones = formula.plain, np.ones(len(index))
             self.x = np.array([covariates.get(term, ones) for term in self.terms]).T
+            self._covariates = {name: self.x[:, self.terms.index(name)] for name in covariates}
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        return pd.DataFrame(self._covariates, self._index, copy=False)
+        """The covariates, safe from later changes to the user's own frame."""
+        return pd.DataFrame(self._covariates, self._index, copy=not self.plain)
 
     @cached_property
     def spec(self) -> ModelSpec:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hetbias.arrays import BoolArray, FloatArray
+from hetbias.arrays import BoolArray, FloatArray, logit
 from hetbias.estimation.batching import CACHE
 from hetbias.estimation.derivatives import Evaluation
 from hetbias.estimation.integrand import bounded
@@ -17,10 +17,14 @@ class Logistic:
         """Weighted least squares on the empirical log odds."""
         cells, terms = self.cells, self.cells.x.shape[1]
         overall = (cells.events.sum(axis=0) + 0.5) / (cells.trials.sum() + 1)
+        centre = logit(overall)
         gram, moment = np.zeros((terms, terms)), np.zeros((terms, len(overall)))
         for rows in self._slabs(moment.size):
             events, trials = cells.events[rows] + overall, cells.trials[rows]
-            target = np.log(events / (trials[:, None] + 1 - events)) - cells.offset[rows, None]
+            target = np.log(events / (trials[:, None] + 1 - events))
+            # The added trial pulls a small cell towards the overall risk; this pushes it back.
+            target += (target - centre) * (4 * overall * (1 - overall) / trials[:, None])
+            target -= cells.offset[rows, None]
             weighted = cells.x[rows].T * trials
             gram += weighted @ cells.x[rows]
             moment += weighted @ target

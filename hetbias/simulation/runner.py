@@ -19,7 +19,7 @@ from hetbias.simulation.study import Study
 from hetbias.simulation.worker import run_block
 
 _ATTEMPTS = 3
-_WORTH_WORKERS = 20_000_000  # rows × fits that take about as long as starting the workers
+_WORTH_WORKERS = 35_000_000  # rows × fits that take about as long as starting the workers
 
 
 def simulate(
