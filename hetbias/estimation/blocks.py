@@ -12,7 +12,7 @@ from hetbias.estimation.batching import Runs, run_starts, similar
 from hetbias.estimation.sample import Cells, label_rows
 
 _TALL = 24
-_SPARE_CELLS = 3_000
+_SPARE_CELLS = 3_000  # padding that costs as much as one more block
 
 
 @dataclass

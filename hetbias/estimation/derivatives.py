@@ -1,10 +1,11 @@
 """Derivatives of a log-likelihood that is an average over random effects.
 
 The gradient is the posterior mean of the score. The Hessian is the posterior mean of the second
-derivative, plus the posterior covariance of the score (Louis, 1982).
+derivative, plus the posterior covariance of the score.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -62,7 +63,7 @@ class Scores:
         by_level = [np.einsum("kb,kb->b", self.slope, row[0])[None] for row in moments[1:]]
         self.mean = np.concatenate([by_term, *by_level])
         """(parameters, units): each unit's share of the gradient."""
-        # A unit with few cells has fewer of them than there are terms to keep track of.
+        # Covariances are taken between a unit's cells or between terms, whichever are fewer.
         self._by_cell = block.cells <= len(block.x)
 
     def add_second_moments(self, hessian: FloatArray) -> FloatArray:
@@ -76,9 +77,8 @@ class Scores:
         variance = spared * spared
         np.subtract(spared, variance, out=variance)
         spared -= self._mean_spared[:, None]
-        x = block.x if block.binary else block.x * block.trials
-        self._x = x
-        fixed, bend = hessian[:terms, :terms], _average(variance, weight)
+
+        x, fixed, bend = self._x_trials, hessian[:terms, :terms], _average(variance, weight)
         if self._by_cell:
             centred = spared
             covariance = np.einsum("mkb,nkb->mnb", centred * weight, centred)
@@ -88,7 +88,8 @@ class Scores:
             centred = _times(x, spared)
             totals.add_products(fixed, centred * weight, centred)
             totals.add_products(fixed, block.x * -bend, x)
-        in_t = self.slope * self.slope
+
+        in_t = self.slope * self.slope  # a σ acts through t, so its row needs derivatives in t
         in_t -= self._units.over_trials(variance)
         for level, (first, *second) in enumerate(self._moments[1:]):
             row = np.empty((terms + level + 1, len(block.unit)))
@@ -100,7 +101,12 @@ class Scores:
 
     def in_terms(self, centred: FloatArray) -> FloatArray:
         """(terms, nodes, units), from what `add_second_moments` returns or any average of it."""
-        return _times(self._x, centred) if self._by_cell else centred
+        return _times(self._x_trials, centred) if self._by_cell else centred
+
+    @cached_property
+    def _x_trials(self) -> FloatArray:
+        block = self._units.block
+        return block.x if block.binary else block.x * block.trials
 
 
 def _average(values: FloatArray, weight: FloatArray) -> FloatArray:

@@ -3,7 +3,7 @@
 A unit's likelihood f depends only on the total shift t = σ₂u + σ₁v. So f is evaluated once, on a
 grid of t, and the integral over v at each outer node is a sum of those values with Gaussian
 weights. Measure both grids from their middles in units of σ₁, as `offset` and `outer`; then
-v = d + offset − outer, where d is the unit's own posterior mode, and
+v = d + offset − outer, where d is at or near the unit's own posterior mode, and
 
     φ(v) = φ(offset − outer) · exp(−d·offset) · exp(d·outer − d²/2).
 
@@ -48,25 +48,25 @@ class OuterGrid:
 
 
 class InnerIntegrals:
-    """Units that share a matrix of weights. `cluster` gives each one's column of the grid."""
+    """Units that share a matrix of weights. Each has its `cluster` in the grid, and `centre` d."""
 
     def __init__(
         self,
         units: Integrand,
         cluster: IntArray,
         grid: OuterGrid,
-        mode: FloatArray,
+        centre: FloatArray,
         offset: FloatArray,
         weights: Band,
         own_v: FloatArray | None = None,
     ) -> None:
         self.units, self.cluster, self.grid, self.weights = units, cluster, grid, weights
-        self._mode, self._own_v = mode, own_v
+        self._centre, self._own_v = centre, own_v
         self.by_cluster = Runs(cluster)
         sigma1, offset = grid.sigma1[cluster], offset[:, None]
-        self._t = t = bounded((_middle(grid, cluster) + sigma1 * mode) + sigma1 * offset)
+        self._t = t = bounded((_middle(grid, cluster) + sigma1 * centre) + sigma1 * offset)
         flattened = units.log_likelihood(t, units.one_plus_odds(t))
-        flattened -= mode * offset
+        flattened -= centre * offset
         self._peak = flattened.max(axis=0)
         flattened -= self._peak
         self.values = np.exp(np.maximum(flattened, FLOOR, out=flattened), out=flattened)
@@ -75,8 +75,8 @@ class InnerIntegrals:
     def log_integrals(self) -> FloatArray:
         """(outer nodes, units), each counted as often as its unit occurs."""
         result = np.log(self.sums)
-        result += self._mode * self.grid.outer[:, None]
-        result += self.units.constant + self._peak - self._mode**2 / 2
+        result += self._centre * self.grid.outer[:, None]
+        result += self.units.constant + self._peak - self._centre**2 / 2
         result *= self.units.block.weight
         return result
 
@@ -98,7 +98,7 @@ class InnerIntegrals:
         if self._own_v is None:
             at_node, ratio = t / grid.sigma1[cluster], (grid.sigma2 / grid.sigma1)[cluster]
         else:
-            at_node, ratio = self._mode + self._own_v[:, None], np.zeros(len(cluster))
+            at_node, ratio = self._centre + self._own_v[:, None], np.zeros(len(cluster))
         posterior = outer_posterior.take(cluster, axis=1)
         scale = block.weight / self.sums
         share = posterior * scale

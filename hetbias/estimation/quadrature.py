@@ -27,7 +27,7 @@ _SIDES = np.array([[-1.0], [1.0]])
 _NO_SHIFT = np.zeros((1, 1))
 _MAX_MODE_STEPS = 200
 _NEAR = 4  # squared standard deviations; a miss only widens the window a little
-_NARROW = 2
+_NARROW = 2  # a posterior variance of t; past it Gauss–Hermite needs more nodes than the trapezoid
 
 Nodes = Iterator[tuple[IntArray, FloatArray, FloatArray]]
 """Batches of units: their positions, their nodes v, and the log weights of those nodes."""
@@ -50,7 +50,7 @@ class Trapezoid:
     drop: float
     """The window ends where the log posterior has fallen by this much."""
     noise: float
-    """The relative error to allow when comparing two log-likelihoods."""
+    """The error to allow for each unit when comparing two log-likelihoods."""
 
     def sharpened(self, factor: float) -> "Trapezoid":
         """The rule whose errors are `factor` times smaller."""
@@ -73,6 +73,7 @@ class Trapezoid:
 
         From a guess at each end, the prior's curvature alone carries the log posterior down
         the rest of the way. The likelihood is log-concave, so the true end is never further.
+        The window falls by a `share` of the usual drop.
         """
         sharpness = 1 + sigma**2 * mode.curvature
         # The Hessian of a large unit is a small difference of terms as big as its sharpness.
@@ -115,6 +116,7 @@ class Approximate(Trapezoid):
         if typical > _NARROW:
             yield from super()._around(mode, units, sigma)
             return
+        # By trial, this many nodes match the trapezoid's error.
         z, weight = hermite_rule(math.ceil(self.drop * (0.8 + 0.3 * typical) - 1.9))
         log_weight = (np.log(weight) + z * z / 2)[:, None]
         for index in slabs(np.arange(len(sigma)), 2 * CACHE // (len(z) * (units.block.cells + 2))):
