@@ -27,7 +27,8 @@ class Case:
     def aggregated(self) -> pd.DataFrame:
         """Equal rows as counts of `events` and `others`."""
         rows = self.rows.assign(events=self.rows.y, others=1 - self.rows.y)
-        by = [*self.groups, *self.terms]
+        rows["half"] = rows.index < len(rows) / 2  # glmm refuses a row for each coefficient
+        by = [*(self.groups or ["half"]), *self.terms]
         return rows.groupby(by, as_index=False, sort=False)[["events", "others"]].sum()
 
 

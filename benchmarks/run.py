@@ -1,5 +1,6 @@
 """hetbias beside its peers, on one thread each: `make bench`, or `make bench ONLY="fits bias"`."""
 
+import math
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ NAMES = {"gpboost": "GPBoost", "quad": "A loop over quad"}
 GLMM, GPBOOST, LME4 = ([tool, f"{tool}_tuned"] for tool in ("glmm", "gpboost", "lme4"))
 EVERY = [*GLMM, *GPBOOST, *LME4]
 TUNED = ["glmm_tuned", "gpboost_tuned"]
+ANY_PEER = 2  # the target, where a job sets no higher one
 COLUMNS = ["Job", "Tool"], ["ms", "÷ hetbias", "Target", "Peak MB", "Error"]
 HAS_LME4 = (
     shutil.which("Rscript") is not None
@@ -31,7 +33,7 @@ def replicates() -> None:
 
 def fits() -> None:
     heading("One fit", *COLUMNS)
-    compare("768 rows", EVERY, dict.fromkeys(GLMM, 2), "one_replicate")
+    compare("768 rows", EVERY, {}, "one_replicate")
     for levels, others in (1, dict.fromkeys(GLMM, 10)), (2, dict.fromkeys(LME4, 30)):
         for rows in 10_000, 100_000:
             name = f"{'One level' if levels == 1 else 'Nested'}, {rows:,} rows"
@@ -39,15 +41,14 @@ def fits() -> None:
             compare(name, EVERY, targets, "invented", rows=rows, levels=levels)
             uneven = {"rows": rows, "levels": levels, "unbalanced": True}
             peers = ["glmm_tuned", *GPBOOST]
-            compare(f"{name}, unbalanced", peers, dict.fromkeys(GPBOOST, 2), "invented", **uneven)
+            compare(f"{name}, unbalanced", peers, {}, "invented", **uneven)
 
 
 def others() -> None:
     heading("Other data", *COLUMNS)
-    twice = dict.fromkeys([*TUNED, "statsmodels"], 2)
-    compare("ohio", TUNED, twice, "ohio")
-    compare("guImmun", TUNED, twice, "guimmun")
-    compare("No groups", ["statsmodels", "glmm_tuned"], twice, "invented", rows=100_000, levels=0)
+    compare("ohio", TUNED, {}, "ohio")
+    compare("guImmun", TUNED, {}, "guimmun")
+    compare("No groups", ["statsmodels", "glmm_tuned"], {}, "invented", rows=100_000, levels=0)
     kinds = {
         "1% events": {"intercept": -5.5},
         "σ = 4": {"sigma": 4},
@@ -59,7 +60,7 @@ def others() -> None:
     for levels, name in (1, "One level"), (2, "Nested"):
         for kind, settings in kinds.items():
             settings = {"rows": 30_000, "levels": levels} | settings
-            compare(f"{name}, {kind}", TUNED, twice, "invented", **settings)
+            compare(f"{name}, {kind}", TUNED, {}, "invented", **settings)
 
 
 def bias() -> None:
@@ -81,8 +82,8 @@ def scaling() -> None:
     for levels, name in (1, "One level"), (2, "Nested"):
         for rows in 10_000, 100_000:
             grow(name, "rows", "rows", rows, levels=levels)
-    grow("A study", "study", "reps", 20_000)
-    grow("A study", "study", "designs", 20, reps=1_000)
+    grow("A study", "study", "reps", 20_000, repeats=5)
+    grow("A study", "study", "designs", 20, reps=1_000, repeats=5)
     heading("Two workers", ["Job"], ["One, s", "Two, s", "Ratio", "Target"])
     one, two = (work("study", reps=100_000, designs=10, n_jobs=n)["seconds"] for n in (1, 2))
     row("A million replicates", one, two, one / two, verdict(1.8, one / two >= 1.8))
@@ -101,17 +102,29 @@ def compare(
         show(name, "hetbias", ours, ours, truth)
         for peer in peers:
             if peer not in LME4:
-                show("", peer, work("fit", folder, tool=peer), ours, truth, targets.get(peer))
+                show(
+                    "",
+                    peer,
+                    work("fit", folder, tool=peer),
+                    ours,
+                    truth,
+                    targets.get(peer, ANY_PEER),
+                )
             elif with_r:
                 theirs = reported("Rscript", HERE / "lme4.R", peer, folder)
-                show("", peer, theirs, ours, truth, targets.get(peer))
+                show("", peer, theirs, ours, truth, targets.get(peer, ANY_PEER))
 
 
 def show(
     job: str, tool: str, result: Any, ours: Any, truth: Any, target: int | None = None
 ) -> None:
     pairs = zip(result["estimates"], truth["estimates"], strict=True)
-    error = f"{max(abs(found - true) for found, true in pairs):.0e}".replace("e-0", "e-")
+    errors = [abs(found - true) for found, true in pairs]
+    error = (
+        "failed"
+        if math.isnan(sum(errors))
+        else f"{max(errors):.0e}".replace("e-0", "e-").removesuffix("e+00")
+    )
     ratio = result["seconds"] / ours["seconds"]
     program, *setting = tool.split("_")
     row(

@@ -10,6 +10,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -106,17 +107,15 @@ def bias(_: Path, tool: str) -> dict[str, Any]:
     return {"seconds": seconds * len(points) / sampled, "estimates": exact}
 
 
-def study(_: Path, reps: int, designs: int = 1, n_jobs: int = 1) -> dict[str, Any]:
-    """A study with its summary, once, so that starting the workers counts."""
+def study(
+    _: Path, reps: int, designs: int = 1, n_jobs: int = 1, repeats: int = 1
+) -> dict[str, Any]:
+    """A study with its summary. Run once, its time includes starting the workers."""
     import hetbias as hb
 
     grid = hb.Design.grid(variance1=0.5, variance2=np.linspace(0.45, 0.55, designs))
-    run = hb.simulate
-    return {
-        "seconds": timed(lambda: run(grid, reps=reps, n_jobs=n_jobs, progress=False).summary(), 1)[
-            0
-        ]
-    }
+    run = partial(hb.simulate, grid, reps=reps, n_jobs=n_jobs, progress=False)
+    return {"seconds": min(timed(lambda: run().summary(), 1)[0] for _ in range(repeats))}
 
 
 def rows(_: Path, **arguments: Any) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import sys
 import mpmath
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import hetbias as hb
 from hetbias.theory.marginal import marginal_slope
@@ -28,6 +28,19 @@ def test_exact_bias_matches_high_precision_integration(p0, p1, variance):
     low, high = (marginal_log_odds_to_30_digits(p, variance) for p in (p0, p1))
     assert b.marginal_beta == pytest.approx(high - low, abs=1e-10)
     assert b.exact == b.marginal_beta - b.beta
+
+
+def test_the_average_copes_with_the_ends_of_the_range():
+    risk = hb.marginal_risk([-np.inf, np.nan, np.inf, 0], 1)
+    np.testing.assert_allclose(risk, [0, np.nan, 1, 0.5], atol=1e-300)
+    with pytest.raises(hb.InputError, match="variance"):
+        hb.marginal_risk(0, np.nan)
+    # So far out, risk(η) is the normal tail beyond |η| / σ, times πa / sin πa for a = |η| / σ².
+    log_odds = -hb.conditional(1e-300, 0.5, 1e4).beta
+    a = np.pi * -log_odds / 1e4
+    assert special.log_ndtr(log_odds / 100) + np.log(a / np.sin(a)) == pytest.approx(
+        np.log(1e-300), abs=1e-3
+    )
 
 
 def test_a_very_rare_outcome_follows_the_lognormal_mean():

@@ -9,6 +9,8 @@ from hetbias.arrays import FloatArray, IntArray
 
 CACHE = 48_000
 """Array elements that a chain of NumPy operations keeps in the processor's cache."""
+BATCH = 4 * CACHE
+"""The same for a long chain, where Python's time for each step outweighs a few cache misses."""
 
 # Freeing one large array makes glibc keep smaller ones for reuse (see mallopt(3)). Otherwise every
 # temporary goes back to the kernel, and page faults take a quarter of the time.

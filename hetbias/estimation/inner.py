@@ -18,7 +18,7 @@ import numpy as np
 
 from hetbias.arrays import FloatArray, IntArray
 from hetbias.estimation.band import FLOOR, Band
-from hetbias.estimation.batching import CACHE, Runs, similar
+from hetbias.estimation.batching import BATCH, Runs, similar
 from hetbias.estimation.derivatives import Evaluation, GroupReport, Scores
 from hetbias.estimation.integrand import Integrand, bounded
 from hetbias.estimation.quadrature import (
@@ -146,7 +146,7 @@ def inner_integrals(
         offset = np.repeat(outer, points) + own_v
         weights = Band.repeated(len(outer), node_weights)
         needed = np.full(len(cluster), len(offset))
-        for index in similar(needed, work, 0, 4 * CACHE):
+        for index in similar(needed, work, 0, BATCH):
             some = units.take(index), cluster[index]
             yield InnerIntegrals(*some, grid, mode[index], offset, weights, own_v)
         return
@@ -169,7 +169,7 @@ def inner_integrals(
     for alike in similar(density, width * work, 2 * SPARE_NODES):
         step = 1 / density[alike].max()
         needed = np.ceil(width[alike] / step)
-        for part in similar(needed, work, 2 * SPARE_NODES, 4 * CACHE):
+        for part in similar(needed, work, 2 * SPARE_NODES, BATCH):
             index = alike[part]
             below, above = reach[:, index].max(axis=1)
             count = np.ceil((below + above) / step + 0.2)

@@ -46,5 +46,5 @@ class Logistic:
         return total
 
     def _slabs(self, width: int) -> list[slice]:
-        size = max(CACHE // width, 256)
+        size = max(2 * CACHE // width, 256)
         return [slice(start, start + size) for start in range(0, len(self.cells.x), size)]

@@ -65,7 +65,9 @@ def maximise(
             break
         trial = best + step
         trial[sigmas] = np.abs(trial[sigmas])  # the likelihood is even in each σ
-        result = evaluate(trial, active, hessian=nearby is None)
+        with np.errstate():  # which also restores the size of the buffer
+            np.setbufsize(512)  # a few per cent quicker, as fewer rows are copied into it
+            result = evaluate(trial, active, hessian=nearby is None)
         improved = active & (result.loglik >= found.loglik - noise * (units - found.loglik))
         index: slice | IntArray = slice(None)
         if not improved.all():

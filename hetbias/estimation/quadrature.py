@@ -14,7 +14,7 @@ from functools import cache
 import numpy as np
 
 from hetbias.arrays import FloatArray, IntArray
-from hetbias.estimation.batching import CACHE, similar, slabs
+from hetbias.estimation.batching import BATCH, similar, slabs
 from hetbias.estimation.integrand import Integrand, bounded
 
 LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
@@ -94,7 +94,7 @@ class Trapezoid:
             sigma, curvature_bound(units.block.unit_events, units.block.unit_trials) + POLES
         )
         needed = np.ceil((high - low) / step)
-        for index in similar(needed, units.block.cells + 2, SPARE_NODES, 2 * CACHE):
+        for index in similar(needed, units.block.cells + 2, SPARE_NODES, BATCH):
             count = int(needed[index].max())
             width = (high[index] - low[index]) / count
             v = low[index] + width * (np.arange(count) + 0.5)[:, None]
@@ -119,7 +119,7 @@ class Approximate(Trapezoid):
         # By trial, this many nodes match the trapezoid's error.
         z, weight = hermite_rule(math.ceil(self.drop * (0.8 + 0.3 * typical) - 1.9))
         log_weight = (np.log(weight) + z * z / 2)[:, None]
-        for index in slabs(np.arange(len(sigma)), 2 * CACHE // (len(z) * (units.block.cells + 2))):
+        for index in slabs(np.arange(len(sigma)), BATCH // (len(z) * (units.block.cells + 2))):
             v = mode.v[0, index] + width[index] * z[:, None]
             yield index, v, (log_weight + np.log(width[index])) - 0.5 * v * v
 

@@ -3,12 +3,14 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hetbias import checks
 from hetbias.arrays import FloatArray, expit
 from hetbias.estimation.batching import CACHE, similar
 
 _REACH = 7.3  # standard deviations; the integrand falls at least as fast as a normal density
 _DIGITS = 29  # the trapezoid rule's error, as a power of 1/e
-_LIFT = 300  # keeps the weights of the furthest nodes from underflowing
+_LIFT = 690  # keeps the weights of the furthest nodes from underflowing
+_FURTHEST = 53  # standard deviations; past this they underflow all the same
 
 
 def marginal_log_odds(log_odds: ArrayLike, variance: ArrayLike) -> FloatArray:
@@ -18,6 +20,7 @@ def marginal_log_odds(log_odds: ArrayLike, variance: ArrayLike) -> FloatArray:
 
 def marginal_risk(log_odds: ArrayLike, variance: ArrayLike) -> FloatArray:
     """The risk averaged over normal heterogeneity: E[expit(log_odds + ε)], ε ~ N(0, variance)."""
+    variance = checks.numbers("variance", variance, "a number of 0 or more", lambda x: x >= 0)
     return expit(marginal_log_odds(log_odds, variance))
 
 
@@ -52,9 +55,10 @@ def _average(log_odds: ArrayLike, variance: ArrayLike, with_slope: bool = True) 
     log_odds, variance = np.broadcast_arrays(
         np.asarray(log_odds, float), np.asarray(variance, float)
     )
-    low, sigma = -np.abs(log_odds).ravel(), np.sqrt(variance).ravel()
+    low, sigma = -np.abs(log_odds).ravel().clip(max=1e300), np.sqrt(variance).ravel()
     tilt = np.minimum(low + variance.ravel() / 2, 0)
     risk, *squares = _moments(low - 2 * tilt, sigma, 1 + with_slope)
+    risk += 1e-320
     log_risk = np.log(risk) + (tilt - _LIFT)
     complement = -np.expm1(log_risk)
     value = (log_risk - np.log(complement)).reshape(log_odds.shape)
@@ -68,7 +72,7 @@ def _moments(log_odds: FloatArray, sigma: FloatArray, count: int) -> FloatArray:
     # The poles at ±iπ limit the step, unless σ is so small that the normal density does.
     steep = np.maximum(sigma, np.pi / np.sqrt(2 * _DIGITS))
     step = 2 * np.pi**2 / (_DIGITS * steep + np.pi**2 / (2 * steep))
-    top = _REACH + (-log_odds / steep).clip(0, 38)
+    top = _REACH + np.fmax(-log_odds / steep, 0).clip(max=_FURTHEST)
     needed, moments = (top + _REACH) / step, np.empty((count, len(sigma)))
     exponents = np.array([sigma, log_odds])
     for index in similar(needed, 1, CACHE / 8, 2 * CACHE) if len(sigma) else []:
