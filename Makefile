@@ -39,7 +39,7 @@ lock: $(READY)
 
 # uv installs the lock file in seconds, where pip takes minutes; but only pip knows of a
 # mirror set in pip.conf.
-$(READY): requirements.lock pyproject.toml
+$(READY): requirements.lock pyproject.toml hetbias/__init__.py
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=/path/to/python")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock uv
