@@ -19,7 +19,7 @@ fit <- function(formula, groups, rows) {
 }
 
 times <- c()
-while (length(times) < 5 && sum(times) < 5) {
+while (length(times) < 5 && sum(times) < 4) {
   times <- c(times, system.time(suppressWarnings(suppressMessages(
     estimates <- Map(fit, cases$formula, strsplit(cases$groups, " "), data)
   )))[["elapsed"]])

@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,19 @@ def reported(*command: object) -> dict[str, Any]:
 
 def work(task: str, folder: object = ".", **arguments: object) -> dict[str, Any]:
     return reported(sys.executable, HERE / "worker.py", task, folder, json.dumps(arguments))
+
+
+def best(runs: dict[Any, Callable[[], Any]], rounds: int = 3, longest: float = 2) -> dict[Any, Any]:
+    """The quickest result of each run. They take turns, so that a slow spell hits all alike.
+
+    One that took over `longest` seconds is not run again.
+    """
+    results = {name: run() for name, run in runs.items()}
+    for _ in range(rounds - 1):
+        for name, run in runs.items():
+            if results[name]["seconds"] < longest:
+                results[name] = min(results[name], run(), key=lambda result: result["seconds"])
+    return results
 
 
 def heading(title: str, text: list[str], numbers: list[str]) -> None:

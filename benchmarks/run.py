@@ -5,9 +5,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from typing import Any
 
-from measuring import HERE, figure, heading, reported, row, work
+from measuring import HERE, best, figure, heading, reported, row, work
 
 NAMES = {"gpboost": "GPBoost", "quad": "A loop over quad"}
 GLMM, GPBOOST, LME4 = ([tool, f"{tool}_tuned"] for tool in ("glmm", "gpboost", "lme4"))
@@ -74,7 +75,8 @@ def scaling() -> None:
     heading("Ten times the work", ["Job", "From"], ["Time ×", "Target", "Peak MB"])
 
     def grow(name: str, task: str, what: str, size: int, **arguments: object) -> None:
-        small, large = (work(task, **arguments, **{what: n}) for n in (size, 10 * size))
+        runs = {n: partial(work, task, **arguments, **{what: n}) for n in (size, 10 * size)}
+        small, large = best(runs, longest=20).values()
         ratio = large["seconds"] / small["seconds"]
         memory = " → ".join(figure(each["megabytes"]) for each in (small, large))
         row(name, f"{size:,} {what}", ratio, verdict(11, ratio <= 11), memory)
@@ -82,10 +84,11 @@ def scaling() -> None:
     for levels, name in (1, "One level"), (2, "Nested"):
         for rows in 10_000, 100_000:
             grow(name, "rows", "rows", rows, levels=levels)
-    grow("A study", "study", "reps", 20_000, repeats=5)
-    grow("A study", "study", "designs", 20, reps=1_000, repeats=5)
+    grow("A study", "study", "reps", 20_000)
+    grow("A study", "study", "designs", 20, reps=1_000)
     heading("Two workers", ["Job"], ["One, s", "Two, s", "Ratio", "Target"])
-    one, two = (work("study", reps=100_000, designs=10, n_jobs=n)["seconds"] for n in (1, 2))
+    runs = {n: partial(work, "study", reps=100_000, designs=10, n_jobs=n) for n in (1, 2)}
+    one, two = (result["seconds"] for result in best(runs, rounds=2, longest=math.inf).values())
     row("A million replicates", one, two, one / two, verdict(1.8, one / two >= 1.8))
 
 
@@ -95,24 +98,15 @@ def compare(
     with tempfile.TemporaryDirectory() as folder:
         with_r = HAS_LME4 and LME4[0] in peers
         truth = work("prepare", folder, source=source, with_r=with_r, **arguments)
+        runs = {tool: partial(work, "fit", folder, tool=tool) for tool in ["hetbias", *peers]}
         if source == "replicates":
-            ours = work("simulate", **arguments)
-        else:
-            ours = work("fit", folder, tool="hetbias")
+            runs["hetbias"] = partial(work, "simulate", **arguments)
+        in_r = [tool for tool in LME4 if runs.pop(tool, None) and with_r]
+        results = best(runs) | {t: reported("Rscript", HERE / "lme4.R", t, folder) for t in in_r}
+        ours = results.pop("hetbias")
         show(name, "hetbias", ours, ours, truth)
-        for peer in peers:
-            if peer not in LME4:
-                show(
-                    "",
-                    peer,
-                    work("fit", folder, tool=peer),
-                    ours,
-                    truth,
-                    targets.get(peer, ANY_PEER),
-                )
-            elif with_r:
-                theirs = reported("Rscript", HERE / "lme4.R", peer, folder)
-                show("", peer, theirs, ours, truth, targets.get(peer, ANY_PEER))
+        for peer, theirs in results.items():
+            show("", peer, theirs, ours, truth, targets.get(peer, ANY_PEER))
 
 
 def show(

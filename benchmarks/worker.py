@@ -29,9 +29,9 @@ _PEERS_REPS = 3
 
 
 def timed(call: Callable[[], Any], repeats: int = 25) -> tuple[float, Any]:
-    """The best of `repeats` runs, or of those that start within five seconds, and a result."""
+    """The best of `repeats` runs, or of those that start within a second, and a result."""
     times: list[float] = []
-    while len(times) < repeats and sum(times) < 5:
+    while len(times) < repeats and sum(times) < 1:
         start = time.perf_counter()
         result = call()
         times.append(time.perf_counter() - start)
@@ -107,15 +107,13 @@ def bias(_: Path, tool: str) -> dict[str, Any]:
     return {"seconds": seconds * len(points) / sampled, "estimates": exact}
 
 
-def study(
-    _: Path, reps: int, designs: int = 1, n_jobs: int = 1, repeats: int = 1
-) -> dict[str, Any]:
-    """A study with its summary. Run once, its time includes starting the workers."""
+def study(_: Path, reps: int, designs: int = 1, n_jobs: int = 1) -> dict[str, Any]:
+    """A study with its summary. It runs once, so that its time includes starting the workers."""
     import hetbias as hb
 
     grid = hb.Design.grid(variance1=0.5, variance2=np.linspace(0.45, 0.55, designs))
     run = partial(hb.simulate, grid, reps=reps, n_jobs=n_jobs, progress=False)
-    return {"seconds": min(timed(lambda: run().summary(), 1)[0] for _ in range(repeats))}
+    return {"seconds": timed(lambda: run().summary(), 1)[0]}
 
 
 def rows(_: Path, **arguments: Any) -> dict[str, Any]:

@@ -84,9 +84,10 @@ class Sample:
         """Labels that only rows with equal covariates share."""
         columns = [*self.x.T, self.offset]
         # If the first rows hardly repeat, a covariate is continuous and sorting would gain nothing.
-        if label_rows([column[:_GLANCE] for column in columns]).max() > 0.9 * _GLANCE:
+        first = label_rows([column[:_GLANCE] for column in columns])
+        if first.max() > 0.9 * _GLANCE:
             return np.arange(len(self.x))
-        return label_rows(columns)
+        return first if len(first) == len(self.x) else label_rows(columns)
 
     def collapse(self, unit: IntArray) -> Cells:
         """The cells of each unit, in working covariates."""
