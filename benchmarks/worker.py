@@ -117,7 +117,9 @@ def study(_: Path, reps: int, designs: int = 1, n_jobs: int = 1) -> dict[str, An
 
 
 def rows(_: Path, **arguments: Any) -> dict[str, Any]:
-    return {"seconds": timed(tools.hetbias(*jobs.invented(**arguments)))[0]}
+    call = tools.hetbias(*jobs.invented(**arguments))
+    call()  # a first call pays for fresh memory, and at a million rows it would be the only one
+    return {"seconds": timed(call)[0]}
 
 
 def write_csv(folder: Path, **arguments: Any) -> dict[str, Any]:
