@@ -1,6 +1,6 @@
 """Risks averaged over the random effects, for each row and for whole populations."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -26,12 +26,14 @@ def average_risk(fixed: FloatArray, variance: float) -> FloatArray:
     return risk
 
 
-def marginal_effects(data: Dataset, fit: Fit, covariance: FloatArray, z: float) -> pd.DataFrame:
+def marginal_effects(
+    data: Dataset, fit: Fit, margin: Callable[[FloatArray], float]
+) -> pd.DataFrame:
     """For each covariate, the population with one value for everyone against another.
 
     Risks are averaged over the random effects and the other covariates as observed. Intervals
-    are by the delta method, on the log scale for the ratios, from the `covariance` of the
-    working parameters.
+    are by the delta method, on the log scale for the ratios: `margin` gives the half-width for a
+    quantity from its gradient in the coefficients and σs.
     """
     rows, population = [], _Population(data, fit.estimate[:, 0])
     for name in (name for name in data.parsed.covariates if name not in data.pooled):
@@ -46,8 +48,8 @@ def marginal_effects(data: Dataset, fit: Fit, covariance: FloatArray, z: float) 
             }
             row = {"variable": name, "contrast": contrast, "risk0": risk0, "risk1": risk1}
             for measure, (value, slope) in measures.items():
-                se = np.sqrt((slope @ fit.basis) @ covariance @ (slope @ fit.basis))
-                limits = value + z * se * np.array([0, -1, 1])
+                reach = margin(slope)
+                limits = np.array([value, value - reach, value + reach])
                 limits = limits if measure == "risk_difference" else np.exp(limits.clip(max=700))
                 row |= dict(
                     zip([measure, f"{measure}_lower", f"{measure}_upper"], limits, strict=True)

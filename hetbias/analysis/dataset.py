@@ -40,6 +40,15 @@ class Dataset:
         return self.matrix.terms
 
     @property
+    def nobs(self) -> int:
+        return len(self.sample.x)
+
+    @property
+    def not_estimable(self) -> list[str]:
+        """Terms of the formula that these rows say nothing about. They are not in `terms`."""
+        return []
+
+    @property
     def spec(self) -> ModelSpec:
         return self.matrix.spec
 

@@ -58,7 +58,7 @@ class FitResult:
         self.sigma_se = pd.Series(se[terms:], random)
         self.llf = float(fit.loglik[0])
         self.aic = 2 * (len(se) - self.llf)
-        self.nobs, self.dropped = len(data.sample.x), data.dropped
+        self.nobs, self.dropped = data.nobs, data.dropped
         self.converged, self.boundary = bool(fit.converged[0]), bool(fit.boundary[0])
 
     @cached_property
@@ -130,7 +130,9 @@ class FitResult:
         raised by 1. Risks are averaged over the random effects and the other covariates.
         """
         z = _quantile(alpha)
-        return averaging.marginal_effects(self.data, self._fit, self._working, z)
+        return averaging.marginal_effects(
+            self.data, self._fit, lambda slope: z * np.sqrt(slope @ self._covariance @ slope)
+        )
 
     def predict(
         self, new: Any = None, marginal: bool = False, group_effects: bool = False
