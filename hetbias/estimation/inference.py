@@ -6,6 +6,8 @@ from hetbias.arrays import FloatArray, IntArray, expit, normal_tail
 from hetbias.estimation.batching import Runs
 from hetbias.estimation.models import Fit
 
+INFERENCES = ("adjusted", "wald")
+
 
 def boundary_p_value(loglik: FloatArray, loglik_without: FloatArray) -> FloatArray:
     """The likelihood-ratio test of σ = 0.

@@ -3,14 +3,14 @@
 import numpy as np
 
 from hetbias.arrays import Z_95, FloatArray
-from hetbias.simulation.models import STATUSES
+from hetbias.simulation.models import COLUMNS, STATUSES
 
 
 def performance(results: FloatArray, true: float) -> dict[str, float]:
     """Summarise one term's results, (columns, replicates), over the fits that did not fail."""
-    status = results[-1]
+    status = results[COLUMNS.index("status")]
     failed = status == STATUSES.index("failed")
-    estimate, se, p_value, _ = results[:, ~failed]
+    estimate, se, p_value, _, df = results[:, ~failed]
     error = estimate - true
     missed = np.abs(error) > Z_95 * se
     finite = np.isfinite(se)  # a σ of zero can have no curvature; its interval covers everything

@@ -15,7 +15,7 @@ from hetbias.simulation.design import Design
 from hetbias.simulation.drawing import draw
 
 STATUSES = ("ok", "boundary", "failed")
-COLUMNS = ("estimate", "se", "p_value", "status")
+COLUMNS = ("estimate", "se", "p_value", "status", "df")
 """The first axis of a model's results, which are (columns, replicates, terms)."""
 
 
@@ -71,7 +71,9 @@ MODELS = {
 }
 
 
-def fit_block(design: Design, models: list[Model], seed: int, block: int) -> dict[str, FloatArray]:
+def fit_block(
+    design: Design, models: list[Model], seed: int, block: int, inference: str = "wald"
+) -> dict[str, FloatArray]:
     """Draw one block and fit each model to all its replicates."""
     layout, ones = design.layout, np.ones(design.rows)
     x = np.column_stack([ones, layout.x])
@@ -100,7 +102,7 @@ def fit_block(design: Design, models: list[Model], seed: int, block: int) -> dic
             others = tuple(group for group in model.groups if group != name)
             p_value[row] = boundary_p_value(full.loglik, fit(others, None).loglik)
         status = np.where(full.converged, full.boundary, STATUSES.index("failed"))
-        table = np.stack(np.broadcast_arrays(full.estimate, se, p_value, status))
+        table = np.stack(np.broadcast_arrays(full.estimate, se, p_value, status, np.inf))
         # The estimator puts the outermost σ first; terms count levels from the innermost.
         terms = [0, 1, *range(len(se) - 1, 1, -1)]
         results[model.name] = table[:, terms].transpose(0, 2, 1)

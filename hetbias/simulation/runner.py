@@ -10,6 +10,7 @@ from joblib.parallel import LokyBackend, get_active_backend
 from tqdm import tqdm
 
 from hetbias import checks
+from hetbias.estimation.inference import INFERENCES
 from hetbias.simulation.cluster import connected
 from hetbias.simulation.design import Design
 from hetbias.simulation.models import Model
@@ -29,6 +30,7 @@ def simulate(
     seed: int = 1,
     n_jobs: int | None = None,
     *,
+    inference: str = "wald",
     output: str | os.PathLike[str] | None = None,
     scheduler: str | None = None,
     progress: bool = True,
@@ -49,6 +51,9 @@ def simulate(
     n_jobs
         Worker processes, or −1 for one a core. By default joblib's `parallel_config` decides,
         and without one a long study uses every core.
+    inference
+        ``"wald"`` gives the papers' intervals, 1.96 standard errors each way. ``"adjusted"``
+        gives the errors and degrees of freedom for α and β that `fit` gives by default.
     output
         A folder that keeps each block as it finishes. The same call resumes from there, and
         `load` opens the finished study.
@@ -63,7 +68,8 @@ def simulate(
     >>> study.summary().query("term == 'beta'").estimate.round(1).tolist()
     [1.7, 2.0]
     """
-    study = Study.empty(*plan(designs, models, reps, seed))
+    inference = checks.choice("inference", inference, INFERENCES)
+    study = Study.empty(*plan(designs, models, reps, seed), inference)
     if n_jobs is not None and checks.count("n_jobs", n_jobs, -1_024, 1_024) == 0:
         raise checks.InputError("n_jobs must not be 0. Use 1 for no workers, or -1 for all cores.")
     store = None
@@ -113,7 +119,9 @@ def _run(
         short = n_jobs < 0 and work < _WORTH_WORKERS
         n_jobs = 1 if short else min(joblib.effective_n_jobs(n_jobs), len(missing))
     tasks = (
-        joblib.delayed(run_block)(i, study.designs[i], study.models, study.seed, block)
+        joblib.delayed(run_block)(
+            i, study.designs[i], study.models, study.seed, block, study.inference
+        )
         for i, block in list(missing)
     )
     mode = "generator_unordered" if backend.supports_return_generator else "list"

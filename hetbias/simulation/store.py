@@ -68,7 +68,7 @@ class Store:
             designs = [Design(**design) for design in stored["designs"]]
             models = [Model(**m | {"groups": tuple(m["groups"])}) for m in stored["models"]]
             size = stored["reps"] if reps is None else reps
-            return Study.empty(designs, models, size, stored["seed"])
+            return Study.empty(designs, models, size, stored["seed"], "wald")
         except (KeyError, TypeError) as error:
             raise InputError(f"{self._manifest} is damaged: {error}.") from None
 

@@ -23,16 +23,19 @@ class Study:
     models: list[Model]
     reps: int
     seed: int
+    inference: str
     results: dict[tuple[int, str], FloatArray] = field(repr=False)
 
     @classmethod
-    def empty(cls, designs: list[Design], models: list[Model], reps: int, seed: int) -> "Study":
+    def empty(
+        cls, designs: list[Design], models: list[Model], reps: int, seed: int, inference: str
+    ) -> "Study":
         results = {
             (i, model.name): np.empty((len(COLUMNS), reps, len(model.truth(design))))
             for i, design in enumerate(designs)
             for model in models
         }
-        return cls(designs, models, reps, seed, results)
+        return cls(designs, models, reps, seed, inference, results)
 
     def blocks(self) -> dict[tuple[int, int], int]:
         """Each (position of the design, block) that the study needs, and its replicates."""
@@ -60,7 +63,7 @@ class Study:
         values = np.empty((len(COLUMNS), len(self.designs), self.reps, len(names)))
         for i in range(len(self.designs)):
             values[:, i] = np.concatenate([self.results[i, m.name] for m in self.models], axis=2)
-        *numbers, status = values.reshape(len(COLUMNS), -1)
+        estimate, se, p_value, status, df = values.reshape(len(COLUMNS), -1)
         name = np.tile(np.arange(len(names)), len(self.designs) * self.reps)
         model, term = (
             pd.array(list(labels), dtype=str).take(name) for labels in zip(*names, strict=True)
@@ -71,10 +74,11 @@ class Study:
                 "rep": np.tile(np.arange(rows) // len(names), len(self.designs)),
                 "model": model,
                 "term": term,
-                "estimate": numbers[0],
-                "se": numbers[1],
+                "estimate": estimate,
+                "se": se,
                 "status": pd.array(list(STATUSES), dtype=str).take(status.astype(int)),
-                "p_value": numbers[2],
+                "p_value": p_value,
+                "df": df,
             },
             copy=False,
         )

@@ -12,8 +12,8 @@ _thread_pools = cache(ThreadpoolController)
 
 
 def run_block(
-    position: int, design: Design, models: list[Model], seed: int, block: int
+    position: int, design: Design, models: list[Model], seed: int, block: int, inference: str
 ) -> tuple[int, int, dict[str, FloatArray]]:
     # A threaded BLAS may add in another order, and results must not depend on n_jobs.
     with _thread_pools().limit(limits=1):
-        return position, block, fit_block(design, models, seed, block)
+        return position, block, fit_block(design, models, seed, block, inference)
