@@ -8,6 +8,7 @@ import numpy as np
 from hetbias.arrays import BoolArray, FloatArray
 
 MAX_VARIANCE = 10_000
+_MAX_RANGE = 10_000_000
 
 
 class InputError(ValueError):
@@ -25,6 +26,8 @@ def numbers(
     allowed: Callable[[FloatArray], BoolArray] = np.isfinite,
 ) -> FloatArray:
     """Finite numbers, one or an array, that all satisfy `allowed`."""
+    if isinstance(value, range) and value[_MAX_RANGE:]:  # short to type, and gigabytes as an array
+        raise InputError(f"{name} has over {_MAX_RANGE:,} values, which is the limit.")
     try:
         array = np.asarray(value)
         if array.dtype.kind in "bUSc" or value is None:

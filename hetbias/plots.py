@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from hetbias import checks, style
 from hetbias.arrays import Z_95, IntArray
+from hetbias.estimation.student import critical_value, two_sided_p
 from hetbias.theory.sensitivity import OTHER
 
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ def plot_lollipop(study: "Study", term: str = "beta") -> Figure:
 
 @style.applied
 def plot_zip(study: "Study", term: str = "beta") -> Figure:
-    """The 95% intervals for `term`, ranked by how far they are from the truth in standard errors.
+    """The 95% intervals for `term`, ranked by the p-value that each gives to the truth.
 
     Those that miss gather at the top, and should reach down to the line at 95%. Rows are the
     first six designs, and each panel draws an even sample of the ranks.
@@ -107,13 +108,14 @@ def plot_zip(study: "Study", term: str = "beta") -> Figure:
     )
     for axes, case in zip(panels.flat, cases.itertuples(), strict=True):
         estimate, se = study.estimates(case.design, case.model, term)
-        distance = np.abs(estimate - case.true) / np.where(np.isfinite(se), se, np.nan)
-        ranked = np.argsort(distance)[: np.isfinite(distance).sum()]
+        df = study.df(case.design, case.model, term)
+        p_value = two_sided_p((estimate - case.true) / np.where(np.isfinite(se), se, np.nan), df)
+        ranked = np.argsort(-p_value)[: np.isfinite(p_value).sum()]
         rank = _even_sample(len(ranked), _ZIPPED_INTERVALS)
         drawn, centile = ranked[rank], 100 * (rank + 0.5) / max(len(ranked), 1)
-        limits = estimate[drawn] + Z_95 * se[drawn] * np.array([[-1], [1]])
+        limits = estimate[drawn] + critical_value(0.05, df[drawn]) * se[drawn] * [[-1], [1]]
         for missed, colour, label in (False, style.SKY, "Covers"), (True, style.ORANGE, "Misses"):
-            chosen = (distance[drawn] > Z_95) == missed
+            chosen = (p_value[drawn] < 0.05) == missed
             axes.hlines(
                 centile[chosen], *limits[:, chosen], color=colour, linewidth=0.7, label=label
             )

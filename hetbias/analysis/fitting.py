@@ -11,6 +11,7 @@ from hetbias.analysis import diagnosis
 from hetbias.analysis.dataset import prepare
 from hetbias.analysis.request import Request
 from hetbias.analysis.result import FitResult
+from hetbias.estimation.inference import INFERENCES
 from hetbias.estimation.models import fit_logistic, fit_mixed
 
 
@@ -22,6 +23,7 @@ def fit(
     *,
     trials: str | ArrayLike | None = None,
     offset: str | ArrayLike | None = None,
+    inference: str = "adjusted",
     cov_type: str = "nonrobust",
     sheet: str | None = None,
     encoding: str | None = None,
@@ -45,6 +47,9 @@ def fit(
         A column's name, or values, if the outcome counts events out of so many trials.
     offset
         A column's name, or values, to add to the log odds.
+    inference
+        ``"adjusted"`` allows for the number of groups, with larger errors and t tests where they
+        are few. ``"wald"`` gives the errors and z tests that Stata and lme4 print.
     cov_type
         ``"cluster"`` for standard errors that are robust within the outermost groups.
     sheet, encoding, decimal
@@ -58,6 +63,7 @@ def fit(
     >>> list(result.params.index), list(result.sigma.index)
     (['Intercept', 'x'], ['individual'])
     """
+    inference = checks.choice("inference", inference, INFERENCES)
     robust = checks.choice("cov_type", cov_type, ["nonrobust", "cluster"]) == "cluster"
     options = Request([], sheet=sheet, encoding=encoding, decimal=decimal)
     dataset = prepare(formula, data, groups, event, trials, offset, options)
@@ -71,4 +77,4 @@ def fit(
     full = fit_mixed(logistic, dataset.groups) if dataset.levels else logistic
     if not full.converged[0]:
         raise diagnosis.divergence(dataset, full)
-    return FitResult(dataset, full, logistic, robust)
+    return FitResult(dataset, full, logistic, inference, robust)

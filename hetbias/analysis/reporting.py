@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 import hetbias
-from hetbias.wording import columns, counted, number, strict_json
+from hetbias.wording import columns, counted, listing, number, strict_json
 
 if TYPE_CHECKING:
     from hetbias.analysis.result import FitResult
 
 _FEW_CLUSTERS = 30
+_INFERENCE = {"adjusted": "t tests, adjusted for the number of groups", "wald": "Wald's z tests"}
 _MEASURES = {
     "odds_ratio": "Odds ratio",
     "risk_ratio": "Risk ratio",
@@ -48,6 +49,8 @@ def record(result: "FitResult", method: str) -> dict[str, Any]:
         "aic": result.aic,
         "converged": result.converged,
         "boundary": result.boundary,
+        "not_estimable": result.not_estimable,
+        "inference": result.inference,
         "method": method,
         **_coefficients(result, method),
         "sigma": result.sigma.to_dict(),
@@ -64,6 +67,7 @@ def _coefficients(result: "FitResult", method: str) -> dict[str, Any]:
         "cov_type": result.cov_type,
         "params": result.params.to_dict(),
         "bse": result.bse.to_dict(),
+        "df": result.df.to_dict(),
         "pvalues": result.pvalues.to_dict(),
         "conf_int": dict(zip(limits.index, limits.to_numpy().tolist(), strict=True)),
     }
@@ -113,20 +117,16 @@ class Summary:
         for part, fit in fits.items():
             for term, value in fit["params"].items():
                 spread = fit["bse"][term], *fit["conf_int"][term], fit["pvalues"][term]
-                rows.append((part, term, "log_odds_ratio", value, *spread))
+                rows.append((part, term, "log_odds_ratio", value, *spread, fit["df"][term]))
         for name, level in r["heterogeneity"].items():
             spread = tuple(level[key] for key in ("se", "lower", "upper", "p_value"))
             rows.append(("heterogeneity", name, "sigma", level["sigma"], *spread))
             rows += [
-                ("heterogeneity", name, key, level[key], *[np.nan] * 4) for key in ("icc", "mor")
+                ("heterogeneity", name, key, *_without_se(level, key)) for key in ("icc", "mor")
             ]
         for effect in r["marginal"]:
-            for measure in _MEASURES:
-                value, lower, upper = _with_limits(effect, measure)
-                rows.append(
-                    ("marginal", _label(effect), measure, value, np.nan, lower, upper, np.nan)
-                )
-        names = ["part", "term", "measure", "estimate", "se", "lower", "upper", "p_value"]
+            rows += [("marginal", _label(effect), m, *_without_se(effect, m)) for m in _MEASURES]
+        names = ["part", "term", "measure", "estimate", "se", "lower", "upper", "p_value", "df"]
         return pd.DataFrame(rows, columns=names)
 
     __str__ = __repr__ = as_text
@@ -146,39 +146,52 @@ class Summary:
             "Reference levels": ", ".join(f"{k} = {v}" for k, v in r["reference_levels"].items()),
             "Rows": f"{rows} ({causes})" if causes else rows,
             "Groups": ", ".join(f"{name}: {count:,}" for name, count in r["groups"].items()),
+            "Not estimable": ", ".join(r["not_estimable"]),
             "Log-likelihood": f"{number(r['llf'], 3)} (AIC {number(r['aic'], 1)})",
+            "Inference": _INFERENCE[r["inference"] if r["groups"] else "wald"],
         }
         return {name: fact for name, fact in facts.items() if fact}
 
     def _tables(self) -> dict[str, list[list[str]]]:
-        r = self.record
-        kind = "profile" if r["method"] == "profile" else "robust" * (r["cov_type"] == "cluster")
-        scale = "Conditional OR" if r["logistic"] else "Odds ratio"
-        fixed = [["", "Log odds", "SE", f"{scale} ({f'95% {kind}'.strip()} CI)", "p"]]
-        for term, value in r["params"].items():
-            log_odds = _figures(value, 3), _figures(r["bse"][term], 3)
-            fixed.append([term, *log_odds, _odds_ratio(r, term), _p(r["pvalues"][term])])
-        if r["logistic"]:
-            beside = [
-                "Ordinary OR (robust CI)",
-                *(_odds_ratio(r["logistic"], t) for t in r["params"]),
-            ]
-            fixed = [[*row, cell] for row, cell in zip(fixed, beside, strict=True)]
-        spread = [["", "σ (95% profile CI)", "ICC", "Median OR", "χ² for σ = 0", "p"]]
-        for name, level in r["heterogeneity"].items():
-            sigma = _interval(level["sigma"], level["lower"], level["upper"])
-            figures = (number(level[key]) for key in ("icc", "mor", "statistic"))
-            spread.append([name, sigma, *figures, _p(level["p_value"])])
-        marginal = [["", *(f"{heading} (95% CI)" for heading in _MEASURES.values())]]
-        for effect in r["marginal"]:
-            cells = (_interval(*_with_limits(effect, m), 2 + m.endswith("ce")) for m in _MEASURES)
-            marginal.append([_label(effect), *cells])
         tables = {
-            "Fixed effects": fixed,
-            "Heterogeneity": spread,
-            "Marginal effects that this model implies": marginal,
+            "Fixed effects": self._fixed_effects(),
+            "Heterogeneity": self._heterogeneity(),
+            "Marginal effects that this model implies": self._marginal_effects(),
         }
         return {heading: rows for heading, rows in tables.items() if len(rows) > 1}
+
+    def _fixed_effects(self) -> list[list[str]]:
+        r, terms = self.record, list(self.record["params"])
+        kind = "profile" if r["method"] == "profile" else "robust" * (r["cov_type"] == "cluster")
+        scale = "Conditional OR" if r["logistic"] else "Odds ratio"
+        table = {
+            "": terms,
+            "Log odds": [_figures(value, 3) for value in r["params"].values()],
+            "SE": [_figures(se, 3) for se in r["bse"].values()],
+            f"{scale} ({f'95% {kind}'.strip()} CI)": [_odds_ratio(r, term) for term in terms],
+        }
+        if r["groups"] and r["inference"] == "adjusted":
+            table["df"] = list(map(_df, r["df"].values()))
+        table["p"] = list(map(_p, r["pvalues"].values()))
+        if r["logistic"]:
+            table["Ordinary OR (robust CI)"] = [_odds_ratio(r["logistic"], term) for term in terms]
+        return [list(table), *map(list, zip(*table.values(), strict=True))]
+
+    def _heterogeneity(self) -> list[list[str]]:
+        headings = "σ (95% profile CI)", "Latent ICC (95% CI)", "Median OR (95% CI)"
+        rows = [["", *headings, "χ² for σ = 0", "p"]]
+        for name, level in self.record["heterogeneity"].items():
+            sigma = _interval(level["sigma"], level["lower"], level["upper"])
+            scales = (_interval(*_with_limits(level, key)) for key in ("icc", "mor"))
+            rows.append([name, sigma, *scales, number(level["statistic"]), _p(level["p_value"])])
+        return rows
+
+    def _marginal_effects(self) -> list[list[str]]:
+        rows = [["", *(f"{heading} (95% CI)" for heading in _MEASURES.values())]]
+        for effect in self.record["marginal"]:
+            cells = (_interval(*_with_limits(effect, m), 2 + m.endswith("ce")) for m in _MEASURES)
+            rows.append([_label(effect), *cells])
+        return rows
 
     def _notes(self) -> list[str]:
         r, notes = self.record, []
@@ -187,10 +200,14 @@ class Summary:
                 "A conditional odds ratio compares rows with the same random effects. The ordinary "
                 f"one ignores them, and its errors are clustered by {outer}."
             )
-            if clusters < _FEW_CLUSTERS:
-                notes.append(
-                    f"With only {clusters} clusters, robust intervals tend to be too narrow."
-                )
+            if clusters < _FEW_CLUSTERS and r["inference"] == "wald":
+                notes.append(f"With only {clusters} clusters, Wald intervals are often too narrow.")
+            for kind, fit in ("conditional", r), ("ordinary", r["logistic"]):
+                if unknown := [term for term, df in fit["df"].items() if not df]:
+                    notes.append(
+                        f"The {kind} estimate of {listing(unknown)} has no finite interval, as "
+                        f"there are too few values of {outer} to tell how much it varies."
+                    )
         for name, count in r["recurring_ids"].items():
             notes.append(
                 f"{counted(count, f'{name} id')} recur in more than one {outer}, and are read as "
@@ -207,6 +224,11 @@ def _with_limits(effect: dict[str, Any], measure: str) -> tuple[float, float, fl
     return effect[measure], effect[f"{measure}_lower"], effect[f"{measure}_upper"]
 
 
+def _without_se(effect: dict[str, Any], measure: str) -> tuple[float, ...]:
+    value, lower, upper = _with_limits(effect, measure)
+    return value, np.nan, lower, upper
+
+
 def _label(effect: dict[str, Any]) -> str:
     return f"{effect['variable']}: {effect['contrast']}"
 
@@ -215,7 +237,7 @@ def _odds_ratio(fit: dict[str, Any], term: str) -> str:
     with np.errstate(over="ignore"):
         value, lower, upper = np.exp([fit["params"][term], *fit["conf_int"][term]])
     # An odds ratio for one dollar or one day needs more digits to differ from 1.
-    width = upper - lower if 0.9 < value < 1.1 else 1
+    width = min(upper - lower, 1) if 0.9 < value < 1.1 else 1
     return _interval(value, lower, upper, min(max(2, 1 - math.floor(np.log10(width + 1e-9))), 9))
 
 
@@ -227,6 +249,10 @@ def _figures(value: float, decimals: int) -> str:
     """Fixed decimals, unless they would hide a small number altogether."""
     tiny = 1e-12 < abs(value) < 10**-decimals / 2
     return f"{value:.1e}".replace("-", "−") if tiny else number(value, decimals)
+
+
+def _df(value: float) -> str:
+    return ">999" if value > 999 else number(value, 1 if value < 100 else 0)
 
 
 def _p(value: float) -> str:

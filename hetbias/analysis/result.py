@@ -1,7 +1,6 @@
 """A fitted model, and everything that can be asked of it."""
 
-from functools import cached_property
-from statistics import NormalDist
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,12 +9,11 @@ import pandas as pd
 from hetbias import checks
 from hetbias.analysis import averaging, prediction, reporting
 from hetbias.analysis.dataset import Dataset
-from hetbias.arrays import FloatArray, expit, normal_tail
-from hetbias.estimation.derivatives import GroupReport
-from hetbias.estimation.inference import boundary_p_value, robust_logistic_covariance, sandwich
-from hetbias.estimation.models import Fit, describe_groups, fit_mixed
-from hetbias.estimation.profile import profile_limit
-from hetbias.theory.scales import LOGISTIC_VARIANCE, median_odds_ratio
+from hetbias.analysis.heterogeneity import heterogeneity
+from hetbias.arrays import FloatArray, expit
+from hetbias.estimation.inference import Inference
+from hetbias.estimation.models import Fit, fit_mixed
+from hetbias.estimation.student import critical_value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,38 +25,42 @@ class FitResult:
     Attributes
     ----------
     params, bse, tvalues, pvalues
-        Fixed effects as conditional log odds ratios, with standard errors, z and p.
+        Fixed effects as conditional log odds ratios, with standard errors, t and p.
+    df
+        Each term's degrees of freedom: infinite for a z test, and 0 where the groups cannot give
+        an interval.
+    inference, cov_type
+        As given to `fit`.
     sigma, sigma_se
-        Each level's standard deviation and its standard error, indexed by group name.
+        Each level's standard deviation and its Wald standard error, by group name. For an
+        interval, use `heterogeneity`.
     llf, aic
         The log-likelihood of the 0/1 trials, with no binomial coefficients, and Akaike's criterion.
     nobs, dropped
         Rows used, and a dict of rows dropped by cause.
+    not_estimable
+        Terms that were left out because no row has their combination of levels.
     converged, boundary
         `converged` is always true, as `fit` raises otherwise. `boundary` says if a σ is zero.
     """
 
-    def __init__(self, data: Dataset, fit: Fit, logistic: Fit, robust: bool) -> None:
+    def __init__(
+        self, data: Dataset, fit: Fit, logistic: Fit, inference: str, robust: bool
+    ) -> None:
         self.data, self._fit, self._logistic = data, fit, logistic
-        self._limits: dict[tuple[int, float], float] = {}
-        self.cov_type = "cluster" if robust else "nonrobust"
-        self._estimate, self._working = fit.estimate[:, 0], fit.working_covariance[0]
-        self._terms = terms = len(data.terms)
-        if robust and fit.levels:
-            self._working = sandwich(self._working, self._groups.scores)
-        elif robust:
-            self._working = robust_logistic_covariance(fit, data.groups[0])[0]
-        self._covariance = fit.reported(self._working)
-        se = fit.standard_errors(self._working[None])[:, 0]
+        self.inference, self.cov_type = inference, "cluster" if robust else "nonrobust"
+        self._errors = Inference(fit, logistic, data.groups, inference, robust)
+        estimate, se, terms = fit.estimate[:, 0], self._errors.se[:, 0], len(data.terms)
         index = pd.Index([*data.terms, *(level.name for level in data.levels[: fit.levels])])
         fixed, random = index[:terms], index[terms:]
-        self.params = pd.Series(self._estimate[:terms], fixed)
+        self.params = pd.Series(estimate[:terms], fixed)
         self.bse = pd.Series(se[:terms], fixed)
-        self.sigma = pd.Series(self._estimate[terms:], random)
+        self.sigma = pd.Series(estimate[terms:], random)
         self.sigma_se = pd.Series(se[terms:], random)
         self.llf = float(fit.loglik[0])
         self.aic = 2 * (len(se) - self.llf)
         self.nobs, self.dropped = data.nobs, data.dropped
+        self.not_estimable = data.not_estimable
         self.converged, self.boundary = bool(fit.converged[0]), bool(fit.boundary[0])
 
     @cached_property
@@ -66,62 +68,61 @@ class FitResult:
         return self.params / self.bse
 
     @cached_property
+    def df(self) -> pd.Series:
+        return self._by_term(self._errors.df)
+
+    @cached_property
     def pvalues(self) -> pd.Series:
-        return pd.Series(2 * normal_tail(self.tvalues.abs()), self.params.index)
+        return self._by_term(self._errors.p_value)
 
     def cov_params(self) -> pd.DataFrame:
-        """The covariance of `params`."""
-        fixed = self._covariance[: self._terms, : self._terms]
+        """The covariance of `params`. It is NaN for a term that has no finite error."""
+        terms, known = len(self.params), np.isfinite(self.bse.to_numpy())
+        fixed = self._fit.reported(self._errors.working_covariance[0])[:terms, :terms]
+        fixed[~np.outer(known, known)] = np.nan
         return pd.DataFrame(fixed, self.data.terms, self.data.terms)
 
     def conf_int(self, alpha: float = 0.05, method: str = "wald") -> pd.DataFrame:
-        """Limits for `params` in columns 0 and 1, by ``"wald"`` or ``"profile"`` likelihood."""
-        sides = _quantile(alpha) * np.array([-1, 1])
+        """Limits for `params` in columns 0 and 1.
+
+        `method` is ``"wald"`` for a multiple of `bse` each way, or ``"profile"`` to follow the
+        likelihood. Both are adjusted if the fit is.
+        """
+        alpha = _checked(alpha)
         if checks.choice("method", method, ["wald", "profile"]) == "wald":
-            return pd.DataFrame({i: self.params + z * self.bse for i, z in enumerate(sides)})
-        limits = [[self._profile_limit(i, z) for z in sides] for i in range(self._terms)]
+            margin = critical_value(alpha, self.df) * self.bse
+            return pd.DataFrame({0: self.params - margin, 1: self.params + margin})
+        limits = [self._errors.profile_limits(term, alpha) for term in range(len(self.params))]
         return pd.DataFrame(limits, self.data.terms)
 
     def t_test(self, hypothesis: Any) -> Any:
-        """statsmodels' test of each linear combination, such as ``"x - age = 0"``."""
-        return self._test(hypothesis, joint=False)
+        """A test of each linear combination, such as ``"x - age = 0"``, in statsmodels' form."""
+        from hetbias.analysis.hypotheses import t_test  # statsmodels is slow to import
+
+        return t_test(hypothesis, self.data.terms, self._errors)
 
     def wald_test(self, hypothesis: Any) -> Any:
-        """statsmodels' joint test, such as ``"x = 0, age = 0"``."""
-        return self._test(hypothesis, joint=True)
+        """A joint test, such as ``"x = 0, age = 0"``: by F if it is adjusted, and otherwise χ²."""
+        from hetbias.analysis.hypotheses import wald_test
+
+        return wald_test(hypothesis, self.data.terms, self._errors)
 
     def heterogeneity(self, alpha: float = 0.05) -> pd.DataFrame:
-        """A row a level: σ with its profile limits, the ICC, the median odds ratio, and a test.
+        """A row a level: σ, the ICC and the median odds ratio, each with its limits, and a test.
 
-        `icc` is the latent correlation of two rows in the same group. `statistic` and `p_value`
-        are the likelihood-ratio test of that σ = 0, allowing for the boundary.
+        `lower` and `upper` are σ's profile limits, and the others follow from them. `icc` is the
+        latent correlation of two rows in the same group. `statistic` and `p_value` are the
+        likelihood-ratio test of that σ = 0, allowing for the boundary.
         """
-        z = _quantile(alpha)
-        without = self._loglik_without
-        statistic = np.maximum(2 * (self.llf - without), 0)
-        rows = range(self._terms, len(self._estimate))
-        variance = self.sigma**2
-        return pd.DataFrame(
-            {
-                "groups": [level.count for level in self.data.levels[: len(rows)]],
-                "sigma": self.sigma,
-                "se": self.sigma_se,
-                "lower": [
-                    0.0 if fall <= z**2 else self._profile_limit(row, -z)
-                    for row, fall in zip(rows, statistic, strict=True)
-                ],
-                "upper": [self._profile_limit(row, z) for row in rows],
-                "icc": variance.cumsum() / (variance.sum() + LOGISTIC_VARIANCE),
-                "mor": median_odds_ratio(variance),
-                "statistic": statistic,
-                "p_value": boundary_p_value(self._fit.loglik, without),
-            }
-        )
+        table = heterogeneity(self._errors, self._loglik_without, _checked(alpha))
+        counts = [level.count for level in self.data.levels[: len(self.sigma)]]
+        return pd.DataFrame({"groups": counts} | table, self.sigma.index)
 
     @cached_property
     def logistic(self) -> "FitResult":
         """The ordinary logistic fit, with errors that are robust within the outermost groups."""
-        return FitResult(self.data, self._logistic, self._logistic, bool(self.data.levels))
+        logistic, robust = self._logistic, bool(self.data.levels)
+        return FitResult(self.data, logistic, logistic, self.inference, robust)
 
     def marginal_effects(self, alpha: float = 0.05) -> pd.DataFrame:
         """The population-average odds ratio, risk ratio and risk difference of each covariate.
@@ -129,10 +130,8 @@ class FitResult:
         A category is set against its reference, a 0/1 covariate is 1 against 0, and any other is
         raised by 1. Risks are averaged over the random effects and the other covariates.
         """
-        z = _quantile(alpha)
-        return averaging.marginal_effects(
-            self.data, self._fit, lambda slope: z * np.sqrt(slope @ self._covariance @ slope)
-        )
+        margin = partial(self._errors.margin, alpha=_checked(alpha))
+        return averaging.marginal_effects(self.data, self._fit, margin)
 
     def predict(
         self, new: Any = None, marginal: bool = False, group_effects: bool = False
@@ -171,7 +170,7 @@ class FitResult:
         if not names:
             raise checks.InputError("This model has no groups.")
         position = names.index(checks.choice("group", group or names[0], names))
-        mean, square = self._groups.moments[position]
+        mean, square = self._errors.group_report.moments[position]
         table = {"effect": mean, "sd": np.sqrt(np.maximum(square - mean**2, 0))}
         return pd.DataFrame(table, self.data.levels[position].ids) * self.sigma.iloc[position]
 
@@ -197,10 +196,6 @@ class FitResult:
         return f"<FitResult of {self.data.formula!r}, {self.nobs:,} rows; see .summary()>"
 
     @cached_property
-    def _groups(self) -> GroupReport:
-        return describe_groups(self._fit, self.data.groups)
-
-    @cached_property
     def _loglik_without(self) -> FloatArray:
         """The log-likelihood with each level left out in turn."""
         if self._fit.levels < 2:
@@ -208,17 +203,9 @@ class FitResult:
         others = self.data.groups[::-1]
         return np.concatenate([fit_mixed(self._logistic, [other]).loglik for other in others])
 
-    def _profile_limit(self, parameter: int, z: float) -> float:
-        """Kept, since each costs several fits' work and every form of the summary asks for it."""
-        if (parameter, z) not in self._limits:
-            self._limits[parameter, z] = profile_limit(self._fit, parameter, z)
-        return self._limits[parameter, z]
-
-    def _test(self, hypothesis: Any, joint: bool) -> Any:
-        from hetbias.analysis.hypotheses import linear_test  # statsmodels is slow to import
-
-        return linear_test(hypothesis, self.data.terms, self._fit, self._working, joint)
+    def _by_term(self, values: FloatArray) -> pd.Series:
+        return pd.Series(values[: len(self.params), 0], self.params.index)
 
 
-def _quantile(alpha: float) -> float:
-    return -NormalDist().inv_cdf(checks.single("alpha", checks.risk("alpha", alpha)) / 2)
+def _checked(alpha: float) -> float:
+    return checks.single("alpha", checks.risk("alpha", alpha))

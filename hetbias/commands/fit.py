@@ -24,6 +24,12 @@ from hetbias.commands import options
 @click.option("--trials", metavar="COLUMN", help="Totals, if the outcome counts events.")
 @click.option("--offset", metavar="COLUMN", help="Added to the log odds.")
 @click.option(
+    "--inference",
+    type=click.Choice(["adjusted", "wald"]),
+    default="adjusted",
+    help="adjusted allows for few groups; wald is what Stata and lme4 print.",
+)
+@click.option(
     "--cov-type",
     "--cov_type",
     type=click.Choice(["nonrobust", "cluster"]),

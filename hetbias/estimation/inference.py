@@ -1,12 +1,153 @@
-"""Tests and standard errors beyond the Wald defaults."""
+"""Standard errors, degrees of freedom, tests and limits, for one data set or a batch.
+
+`fit` and `simulate` both come through `Inference`. Gradients and contrasts are in the reported
+parameters: the coefficients, then one σ a level.
+"""
+
+from functools import cached_property
 
 import numpy as np
 
 from hetbias.arrays import FloatArray, IntArray, expit, normal_tail
 from hetbias.estimation.batching import Runs
-from hetbias.estimation.models import Fit
+from hetbias.estimation.derivatives import GroupReport
+from hetbias.estimation.linearised import Linearised
+from hetbias.estimation.models import Fit, cluster_of_unit, describe_groups
+from hetbias.estimation.profile import profile_limit
+from hetbias.estimation.restricted import Restricted
+from hetbias.estimation.sample import Cells
+from hetbias.estimation.sandwich import BellMcCaffrey, sandwich
+from hetbias.estimation.student import critical_value, two_sided_p
 
 INFERENCES = ("adjusted", "wald")
+
+_AS_NORMAL = 1e7  # degrees of freedom past which t is normal to seven digits
+
+
+class Inference:
+    """The uncertainty of `fit`, which grew from `logistic` with intercepts for `groups`.
+
+    `robust` errors are clustered by the first of `groups`, which a logistic fit uses for no more.
+    With random intercepts they take one data set only.
+    """
+
+    def __init__(
+        self, fit: Fit, logistic: Fit, groups: list[IntArray], kind: str, robust: bool = False
+    ) -> None:
+        self.fit, self._logistic, self._groups = fit, logistic, groups
+        self.terms, self.robust = len(fit.sample.basis), robust
+        self._adjustment: Restricted | BellMcCaffrey | None = None
+        self._limits: dict[tuple[Fit, int, float], float] = {}
+        if kind == "adjusted" and robust:
+            self._adjustment = self._bell_mccaffrey()
+        elif kind == "adjusted" and fit.levels:
+            self._adjustment = self._restricted
+        if self._adjustment:
+            self.working_covariance = self._adjustment.covariance
+        elif robust:
+            self.working_covariance = sandwich(fit.working_covariance, self._scores())
+        else:
+            self.working_covariance = fit.working_covariance
+
+    @property
+    def adjusted(self) -> bool:
+        """Whether anything differs from Wald's. Without groups, nothing does."""
+        return self._adjustment is not None
+
+    @cached_property
+    def df(self) -> FloatArray:
+        """(parameters, data sets). It is 0 where nothing can be said, and infinite for a σ."""
+        df = np.full(self.fit.estimate.shape, np.inf)
+        df[: self.terms] = self.working_df(self.fit.sample.basis).T
+        return df
+
+    @cached_property
+    def se(self) -> FloatArray:
+        return np.where(self.df == 0, np.inf, self.fit.standard_errors(self.working_covariance))
+
+    @property
+    def p_value(self) -> FloatArray:
+        return two_sided_p(self.fit.estimate / np.maximum(self.se, 1e-300), self.df)
+
+    def working_df(self, contrasts: FloatArray) -> FloatArray:
+        """(data sets, contrasts), for rows of working coefficients."""
+        if not self._adjustment:
+            return np.full((self.fit.sample.datasets, len(contrasts)), np.inf)
+        df = self._adjustment.df(contrasts)
+        return np.where(self.fit.converged[:, None] & (df < _AS_NORMAL), df, np.inf)
+
+    def margin(self, gradient: FloatArray, alpha: float) -> float:
+        """Half the width of a delta-method interval, for one data set."""
+        working = gradient @ self.fit.basis
+        df = self.working_df(working[None, : self.terms])[0, 0]
+        se = np.sqrt(working @ self.working_covariance[0] @ working)
+        return float(critical_value(alpha, df) * se) if df else np.inf
+
+    def profile_limits(self, term: int, alpha: float) -> tuple[float, float]:
+        """For one data set. The likelihood falls as far as a normal one would at the t limits."""
+        df = self.df[term, 0]
+        z = float(critical_value(alpha, df))
+        if not df:
+            return -np.inf, np.inf
+        if self.adjusted:
+            wald = self.fit.standard_errors(self.fit.working_covariance)
+            if self.fit.levels and df < np.inf:  # σ grows to meet a wrong β, and softens the fall
+                z = np.sqrt(df * np.log1p(z * z / df))
+            z *= self.se[term, 0] / wald[term, 0]
+        return self._limit(self.fit, term, -z), self._limit(self.fit, term, z)
+
+    def sigma_limits(self, level: int, alpha: float, statistic: float) -> tuple[float, float]:
+        """Profile limits for one data set, given the likelihood-ratio `statistic` for that σ = 0.
+
+        As σ̂ errs low, only the upper limit needs the restricted likelihood. The lower one then
+        stays below the estimate, and agrees with the test.
+        """
+        z, row = float(critical_value(alpha, np.inf)), self.terms + level
+        lower = self._limit(self.fit, row, -z) if statistic > z * z else 0.0
+        peak = self._restricted.fit if self.adjusted else self.fit
+        return lower, self._limit(peak, row, z) if peak.converged[0] else np.inf
+
+    @cached_property
+    def group_report(self) -> GroupReport:
+        return describe_groups(self.fit, self._groups)
+
+    def _limit(self, fit: Fit, parameter: int, z: float) -> float:
+        """Kept, since each costs several fits' work and every form of the summary asks for it."""
+        if (fit, parameter, z) not in self._limits:
+            self._limits[fit, parameter, z] = profile_limit(fit, parameter, z)
+        return self._limits[fit, parameter, z]
+
+    @cached_property
+    def _cells(self) -> Cells:
+        return self.fit.cells if self.fit.levels else self.fit.sample.collapse(self._groups[0])
+
+    @cached_property
+    def _linear(self) -> Linearised:
+        beta = np.where(self._logistic.converged, self._logistic.optimum.theta, 0)
+        clusters = cluster_of_unit(self._groups) if self.fit.levels == 2 else None
+        return Linearised(self._cells, beta, clusters)
+
+    @cached_property
+    def _restricted(self) -> Restricted:
+        return Restricted(self.fit, self._linear)
+
+    def _bell_mccaffrey(self) -> BellMcCaffrey:
+        fit, cluster = self.fit, self._cells.unit
+        if fit.levels == 2:
+            cluster = cluster_of_unit(self._groups)[cluster]
+        x = self._linear.whitened(fit.variances if fit.levels else np.zeros((len(fit.loglik), 1)))
+        return BellMcCaffrey(fit.working_covariance, self._scores(), x, cluster)
+
+    def _scores(self) -> FloatArray:
+        """(data sets, parameters, clusters)."""
+        if self.fit.levels:
+            return self.group_report.scores[None]
+        cells = self._cells
+        risk = expit(self.fit.optimum.theta.T @ cells.x.T + cells.offset)
+        residual = cells.events.T - cells.trials * risk
+        scores = np.zeros((len(residual), self.terms, cells.unit[-1] + 1))
+        Runs(cells.unit).add(scores, residual[:, None] * cells.x.T)
+        return scores
 
 
 def boundary_p_value(loglik: FloatArray, loglik_without: FloatArray) -> FloatArray:
@@ -17,22 +158,3 @@ def boundary_p_value(loglik: FloatArray, loglik_without: FloatArray) -> FloatArr
     """
     statistic = np.maximum(2 * (loglik - loglik_without), 0)
     return np.where(statistic < 1e-6, 1.0, normal_tail(np.sqrt(statistic)))
-
-
-def sandwich(covariance: FloatArray, scores: FloatArray) -> FloatArray:
-    """The cluster-robust covariance, from each cluster's score: (…, parameters, clusters).
-
-    It has the usual factor of G / (G − 1) for G clusters.
-    """
-    clusters, influence = scores.shape[-1], covariance @ scores
-    return influence @ influence.swapaxes(-1, -2) * (clusters / (clusters - 1))
-
-
-def robust_logistic_covariance(fit: Fit, cluster: IntArray) -> FloatArray:
-    """The cluster-robust form of a logistic fit's `working_covariance`."""
-    cells = fit.sample.collapse(cluster)
-    risk = expit(fit.optimum.theta.T @ cells.x.T + cells.offset)
-    residual = cells.events.T - cells.trials * risk
-    scores = np.zeros((len(residual), len(fit.basis), cluster.max() + 1))
-    Runs(cells.unit).add(scores, residual[:, None] * cells.x.T)
-    return sandwich(fit.working_covariance, scores)

@@ -13,12 +13,12 @@ from hetbias.estimation.nested import Nested
 from hetbias.estimation.newton import Likelihood, Optimum, maximise
 from hetbias.estimation.one_level import OneLevel
 from hetbias.estimation.quadrature import EXACT, Hermite
-from hetbias.estimation.sample import Sample
+from hetbias.estimation.sample import Cells, Sample
 from hetbias.estimation.search import FLAT, TOLERANCE, Search
 from hetbias.estimation.starts import moment_start
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fit:
     """Estimates for each data set, along the last axis; NaN where none exists.
 
@@ -26,6 +26,7 @@ class Fit:
     """
 
     sample: Sample
+    cells: Cells
     optimum: Optimum
     evaluate: Likelihood
 
@@ -48,6 +49,17 @@ class Fit:
     def estimate(self) -> FloatArray:
         estimate = np.where(self._at_zero, 0, self.basis @ self.optimum.theta)
         return np.where(self.converged, estimate, np.nan)
+
+    @property
+    def variances(self) -> FloatArray:
+        """Each σ², as (data sets, levels); zero for a fit that failed."""
+        return np.where(self.converged, self.estimate[len(self.sample.basis) :] ** 2, 0).T
+
+    @property
+    def variance_score(self) -> FloatArray:
+        """The log-likelihood's slope in each of `variances`. It is zero except on the boundary."""
+        slope = np.where(self._at_zero & self.converged, -self._curvature.clip(0) / 2, 0)
+        return slope[len(self.sample.basis) :].T
 
     @property
     def boundary(self) -> BoolArray:
@@ -110,7 +122,7 @@ def fit_logistic(sample: Sample) -> Fit:
         noise=1e-12,
         least_information=1e-12 * sample.trials.sum(),  # well above rounding error
     )
-    return Fit(sample, optimum, model.evaluate)
+    return Fit(sample, model.cells, optimum, model.evaluate)
 
 
 def fit_mixed(logistic: Fit, groups: list[IntArray], hermite: Hermite | None = None) -> Fit:
@@ -121,37 +133,43 @@ def fit_mixed(logistic: Fit, groups: list[IntArray], hermite: Hermite | None = N
     exist, neither does this one.
     """
     sample = logistic.sample
-    model = _likelihood(sample, groups, merge=True)
+    cells = sample.collapse(groups[-1])
+    model = _likelihood(cells, groups, merge=True)
     beta = logistic.optimum.theta * logistic.converged
     counts = [int(labels.max()) + 1 for labels in groups]
     start = moment_start(sample, model.blocks, beta, counts[0] if len(groups) == 2 else None)
     search = Search(model.evaluate, counts)
     if hermite:
         optimum = search.using(hermite, start, logistic.converged, tolerance=TOLERANCE)
-        return Fit(sample, optimum, partial(search.evaluate, rule=hermite))
+        return Fit(sample, cells, optimum, partial(search.evaluate, rule=hermite))
     optimum = search.climb(start, logistic.converged)
     for level, labels in enumerate(groups):
         sizes = np.bincount(labels, weights=sample.trials)
         if sizes.max() > 2 * sizes.min():
             optimum = search.other_peaks(optimum, len(beta) + level)
     optimum = search.checked(optimum, logistic.optimum)
-    return Fit(sample, optimum, partial(search.evaluate, rule=EXACT))
+    return Fit(sample, cells, optimum, partial(search.evaluate, rule=EXACT))
 
 
 def describe_groups(fit: Fit, groups: list[IntArray]) -> GroupReport:
     """Posterior moments and scores of every group of a single data set, at the estimate."""
     sizes = [int(labels.max()) + 1 for labels in groups]
     report = GroupReport([np.zeros((2, n)) for n in sizes], np.zeros((len(fit.basis), sizes[0])))
-    model = _likelihood(fit.sample, groups, merge=False)
+    model = _likelihood(fit.cells, groups, merge=False)
     model.evaluate(fit.optimum.theta, fit.converged, rule=EXACT, hessian=False, report=report)
     return report
 
 
-def _likelihood(sample: Sample, groups: list[IntArray], merge: bool) -> OneLevel | Nested:
-    unit = groups[-1]
-    cluster_of_unit = np.zeros(unit.max() + 1, dtype=np.int64)
+def cluster_of_unit(groups: list[IntArray]) -> IntArray:
+    """The outer group of each innermost one; 0 for all, if there is one level."""
+    cluster = np.zeros(groups[-1].max() + 1, dtype=np.int64)
+    if len(groups) == 2:
+        cluster[groups[1]] = groups[0]
+    return cluster
+
+
+def _likelihood(cells: Cells, groups: list[IntArray], merge: bool) -> OneLevel | Nested:
+    blocks = pack(cells, cluster_of_unit(groups), merge)
     if len(groups) == 1:
-        return OneLevel(pack(sample.collapse(unit), cluster_of_unit, merge))
-    cluster_of_unit[unit] = groups[0]
-    blocks = pack(sample.collapse(unit), cluster_of_unit, merge)
-    return Nested(blocks, int(groups[0].max()) + 1, sample.datasets)
+        return OneLevel(blocks)
+    return Nested(blocks, int(groups[0].max()) + 1, cells.events.shape[1])

@@ -122,9 +122,12 @@ class Design:
         lists = {}
         for name, value in values.items():
             checks.choice("field", name, [field.name for field in fields(cls)])
-            lists[name] = (
-                list(value) if np.iterable(value) and not isinstance(value, str) else [value]
-            )
+            many = np.iterable(value) and not isinstance(value, str)
+            lists[name] = list(itertools.islice(value, MAX_GRID + 1)) if many else [value]
+            if len(lists[name]) > MAX_GRID:
+                raise checks.InputError(
+                    f"{name} has over {MAX_GRID:,} values, the limit for a grid."
+                )
         size = math.prod(map(len, lists.values()))
         if not 1 <= size <= MAX_GRID:
             raise checks.InputError(f"The grid has {size:,} designs; it needs 1 to {MAX_GRID:,}.")

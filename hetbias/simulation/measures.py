@@ -3,6 +3,7 @@
 import numpy as np
 
 from hetbias.arrays import Z_95, FloatArray
+from hetbias.estimation.student import two_sided_p
 from hetbias.simulation.models import COLUMNS, STATUSES
 
 
@@ -13,7 +14,8 @@ def performance(results: FloatArray, true: float) -> dict[str, float]:
     estimate, se, p_value, _, df = results[:, ~failed]
     error = estimate - true
     missed = np.abs(error) > Z_95 * se
-    finite = np.isfinite(se)  # a σ of zero can have no curvature; its interval covers everything
+    missed[missed] = two_sided_p(error[missed] / np.maximum(se[missed], 1e-300), df[missed]) < 0.05
+    finite = np.isfinite(se)  # an interval with no finite error covers everything
     sd, ratio = _spread(estimate[finite], se[finite])
     measures = {
         "estimate": _mean(estimate),

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from hetbias import checks
-from hetbias.arrays import FloatArray, normal_tail
-from hetbias.estimation.inference import boundary_p_value, robust_logistic_covariance
+from hetbias.arrays import FloatArray, IntArray
+from hetbias.estimation.inference import Inference, boundary_p_value
 from hetbias.estimation.models import Fit, fit_logistic, fit_mixed
 from hetbias.estimation.quadrature import Hermite
 from hetbias.estimation.sample import Sample
@@ -79,12 +79,14 @@ def fit_block(
     x = np.column_stack([ones, layout.x])
     logistic = fit_logistic(Sample(x, draw(design, seed, block), ones, np.zeros(design.rows)))
 
+    def labels(groups: tuple[str, ...]) -> list[IntArray]:
+        return [getattr(layout, name) for name in groups]
+
     @cache
     def fit(groups: tuple[str, ...], hermite: int | None = None) -> Fit:
         if not groups:
             return logistic
-        labels = [getattr(layout, name) for name in groups]
-        return fit_mixed(logistic, labels, Hermite(hermite) if hermite else None)
+        return fit_mixed(logistic, labels(groups), Hermite(hermite) if hermite else None)
 
     results = {}
     for model in models:
@@ -93,16 +95,16 @@ def fit_block(
             if model.correction == "firth"
             else fit(model.groups, model.hermite)
         )
-        covariance = full.working_covariance
-        if model.correction == "robust":
-            covariance = robust_logistic_covariance(full, layout.cluster)
-        se = full.standard_errors(covariance)
-        p_value = 2 * normal_tail(np.abs(full.estimate) / np.maximum(se, 1e-300))
+        robust = model.correction == "robust"
+        errors = Inference(
+            full, logistic, labels(("cluster",) if robust else model.groups), inference, robust
+        )
+        se, p_value = errors.se, errors.p_value
         for row, name in enumerate(model.groups, start=2):
             others = tuple(group for group in model.groups if group != name)
             p_value[row] = boundary_p_value(full.loglik, fit(others, None).loglik)
         status = np.where(full.converged, full.boundary, STATUSES.index("failed"))
-        table = np.stack(np.broadcast_arrays(full.estimate, se, p_value, status, np.inf))
+        table = np.stack(np.broadcast_arrays(full.estimate, se, p_value, status, errors.df))
         # The estimator puts the outermost σ first; terms count levels from the innermost.
         terms = [0, 1, *range(len(se) - 1, 1, -1)]
         results[model.name] = table[:, terms].transpose(0, 2, 1)

@@ -56,7 +56,8 @@ class Study:
         """One row a design, replicate, model and term.
 
         `status` is ``ok``, ``boundary`` (a σ is estimated as zero) or ``failed`` (no estimate
-        exists). `p_value` tests zero: by Wald for α and β, by the boundary test for a σ.
+        exists). `p_value` tests zero: by t on `df` degrees of freedom for α and β, and by the
+        boundary test for a σ. `df` is infinite for a Wald interval, which a σ always has.
         """
         names = [(m.name, term) for m in self.models for term in m.truth(self.designs[0])]
         rows = self.reps * len(names)
@@ -87,15 +88,16 @@ class Study:
         """One row a design, model and term, over the fits that did not fail.
 
         The measures, each followed by its Monte Carlo error as ``*_mcse``, are the mean
-        `estimate` and model `se`; `reject`, the share of 95% Wald intervals that miss `true`;
+        `estimate` and model `se`; `reject`, the share of 95% intervals that miss `true`;
         `ratio`, the empirical `sd` over the mean `se`; `bias`; `coverage`; `power`, the share of
         p-values under 0.05; and `mse`. `reps`, `boundary` and `failed` count replicates.
 
         `true` judges some terms against other values, such as a marginal β.
         """
+        true = self._checked_truth({} if true is None else true)
         return pd.DataFrame(
             {"design": i, **asdict(design), "model": model.name, "term": term}
-            | performance(self.results[i, model.name][..., column], (true or {}).get(term, value))
+            | performance(self.results[i, model.name][..., column], true.get(term, value))
             for i, design in enumerate(self.designs)
             for model in self.models
             for column, (term, value) in enumerate(model.truth(design).items())
@@ -103,10 +105,12 @@ class Study:
 
     def estimates(self, design: int, model: str, term: str) -> tuple[FloatArray, FloatArray]:
         """One term's estimate and standard error in every replicate, without building a frame."""
-        (fitted,) = (each for each in self.models if each.name == model)
-        column = list(fitted.truth(self.designs[design])).index(term)
-        estimate, se = self.results[design, model][:2, :, column]
+        estimate, se, *_ = self._column(design, model, term)
         return estimate, se
+
+    def df(self, design: int, model: str, term: str) -> FloatArray:
+        """The degrees of freedom that go with `estimates`."""
+        return self._column(design, model, term)[COLUMNS.index("df")]
 
     def data(self, design: int = 0, rep: int = 0) -> pd.DataFrame:
         """One replicate's rows, drawn again: `y`, `x`, `individual` and `cluster`."""
@@ -114,3 +118,19 @@ class Study:
         block, column = divmod(checks.count("rep", rep, 0, self.reps - 1), block_size(chosen))
         y = draw(chosen, self.seed, block)[:, column]
         return pd.DataFrame({"y": y} | asdict(chosen.layout)).astype(int)
+
+    def _column(self, design: int, model: str, term: str) -> FloatArray:
+        design = checks.count("design", design, 0, len(self.designs) - 1)
+        fitted = {each.name: each for each in self.models}
+        chosen = fitted[checks.choice("model", model, fitted)]
+        terms = list(chosen.truth(self.designs[design]))
+        return self.results[design, model][..., terms.index(checks.choice("term", term, terms))]
+
+    def _checked_truth(self, true: object) -> dict[str, float]:
+        if not isinstance(true, Mapping):
+            raise checks.InputError(f'true must be like {{"beta": 0.5}}, not {true!r}.')
+        terms = {term: 0 for model in self.models for term in model.truth(self.designs[0])}
+        return {
+            checks.choice("term", term, terms): checks.single(term, checks.numbers(term, value))
+            for term, value in true.items()
+        }

@@ -1,0 +1,101 @@
+"""Cluster-robust covariances, from each cluster's score: (data sets, parameters, clusters).
+
+A fit bends towards each cluster, so its scores are too small, the more so the higher its leverage
+H, its share of all the information. Bell and McCaffrey's CR2 multiplies each by (I − H)^(−1/2).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hetbias.arrays import FloatArray, IntArray
+from hetbias.estimation.batching import CACHE, run_starts, similar
+
+_LIGHT = 0.01
+"""Below this leverage I + H/2 serves: errors are good to 4e-5, and degrees of freedom to 2%."""
+_ALONE = 1 - 1e-6
+_MOST_UNSEEN = 0.01
+"""The share of a variance that may rest on what only one cluster informs, and so has no score."""
+
+
+def sandwich(covariance: FloatArray, scores: FloatArray) -> FloatArray:
+    """With the usual factor of G / (G − 1) for G clusters."""
+    clusters, influence = scores.shape[-1], covariance @ scores
+    return influence @ influence.mT * (clusters / (clusters - 1))
+
+
+@dataclass(frozen=True)
+class _Leverages:
+    """Some clusters' H, as eigenvalues (data sets, clusters, k) and eigenvectors (…, k, terms)."""
+
+    clusters: IntArray
+    values: FloatArray
+    vectors: FloatArray
+
+    @property
+    def inflation(self) -> FloatArray:
+        return (self.values < _ALONE) / np.sqrt(1 - self.values.clip(max=_ALONE))
+
+
+class BellMcCaffrey:
+    def __init__(
+        self, covariance: FloatArray, scores: FloatArray, x: FloatArray, cluster: IntArray
+    ) -> None:
+        """`x` is (data sets, terms, cells), weighted so that x xᵀ is the information about β."""
+        order = np.argsort(cluster, kind="stable")
+        self._starts, cluster = run_starts(cluster[order]), cluster[order]
+        # In these coordinates the clusters' information adds up to the identity.
+        root = np.linalg.cholesky(x @ x.mT)
+        self._whiten = np.linalg.inv(root)
+        self._x = self._whiten @ x.take(order, axis=-1)
+        self._heavy = self._decompose()
+
+        terms, count = x.shape[1], scores.shape[-1]
+        plain = self._whiten @ scores[:, :terms]
+        along = (self._x * plain.take(cluster, axis=-1)).sum(axis=1, keepdims=True)
+        raised = plain + self._by_cluster(self._x * along) / 2
+        for heavy in self._heavy:
+            own = plain[..., heavy.clusters].mT
+            extra = (heavy.inflation - 1) * np.matvec(heavy.vectors, own)
+            raised[..., heavy.clusters] = (own + np.vecmat(extra, heavy.vectors)).mT
+        of_sigmas = scores[:, terms:] * np.sqrt(count / (count - 1))
+        influence = covariance @ np.concatenate([root @ raised, of_sigmas], axis=1)
+        self.covariance = influence @ influence.mT
+
+    def df(self, contrasts: FloatArray) -> FloatArray:
+        """(data sets, contrasts), for rows of working coefficients; 0 if nothing can be said."""
+        return np.stack([self._df(self._whiten @ contrast) for contrast in contrasts], axis=1)
+
+    def _df(self, contrast: FloatArray) -> FloatArray:
+        """Satterthwaite's, for a sum of squares of the clusters' correlated influences.
+
+        If the model is right, cluster j's has variance cᵀHⱼc, and two have covariance −bⱼᵀbₖ, where
+        bⱼ = Hⱼ(I − Hⱼ)^(−1/2)c. Between light clusters that is too small to count.
+        """
+        contrast = contrast / (np.linalg.norm(contrast, axis=1, keepdims=True) + 1e-300)
+        squares = (self._by_cluster(np.vecmat(contrast, self._x) ** 2) ** 2).sum(axis=1)
+        unseen, overlap = np.zeros(len(contrast)), np.zeros_like(self._whiten)
+        for heavy in self._heavy:
+            loading = np.matvec(heavy.vectors, contrast[:, None])
+            unseen += (loading**2 * (heavy.values >= _ALONE)).sum(axis=(1, 2))
+            b = np.vecmat(loading * heavy.values * heavy.inflation, heavy.vectors)
+            overlap += b.mT @ b
+            squares -= (np.vecdot(b, b) ** 2).sum(axis=1)
+        squares += (overlap**2).sum(axis=(1, 2))
+        return np.where(unseen > _MOST_UNSEEN, 0, 1 / squares.clip(1e-300, 1))
+
+    def _decompose(self) -> list[_Leverages]:
+        """The clusters that are not light, in batches of similar size."""
+        leverage = self._by_cluster((self._x**2).sum(axis=1)).max(axis=0)
+        heavy, batches = np.flatnonzero(leverage > _LIGHT), []
+        sizes = np.diff(self._starts, append=self._x.shape[-1])[heavy]
+        for index in similar(sizes, self._x[..., 0].size, CACHE) if len(heavy) else []:
+            position, size = np.arange(sizes[index].max()), sizes[index, None]
+            cells = self._starts[heavy[index], None] + np.minimum(position, size - 1)
+            padded = np.moveaxis(self._x[..., cells] * (position < size), 1, -1)
+            _, singular, vectors = np.linalg.svd(padded, full_matrices=False)
+            batches.append(_Leverages(heavy[index], singular**2, vectors))
+        return batches
+
+    def _by_cluster(self, by_cell: FloatArray) -> FloatArray:
+        return np.add.reduceat(by_cell, self._starts, axis=-1)
