@@ -10,12 +10,11 @@ from functools import cached_property
 import joblib
 import numpy as np
 import pandas as pd
-import statsmodels.api as sm
 from measuring import heading, row
 
 import hetbias as hb
 from hetbias.estimation.inference import Inference
-from hetbias.estimation.models import fit_logistic, fit_mixed
+from hetbias.estimation.models import Fit, fit_logistic, fit_mixed
 from hetbias.estimation.sample import Sample
 from hetbias.estimation.student import critical_value
 
@@ -63,6 +62,9 @@ class Design:
             log_odds = log_odds + rng.normal(0, variance**0.5, (labels.max() + 1, reps))[labels]
         return rng.logistic(size=log_odds.shape) < log_odds
 
+    def ordinary_fit(self, y: np.ndarray) -> Fit:
+        return fit_logistic(Sample(self.x.to_numpy(), y, np.ones(len(y)), np.zeros(len(y))))
+
     def risks(self, **held: float) -> np.ndarray:
         return hb.marginal_risk(self.x.assign(**held) @ self.beta, sum(self.variances))
 
@@ -94,7 +96,7 @@ def covered(design: Design, seed: int) -> dict[str, bool]:
     except hb.InputError:
         return {}
     risk0, risk1 = (design.risks(x=x).mean() for x in (0, 1))
-    ordinary = sm.GLM(design.risks(), design.x, sm.families.Binomial()).fit().params.x
+    ordinary = design.ordinary_fit(design.risks()[:, None]).estimate[1, 0]  # its limit in large samples
     spread, marginal = fit.heterogeneity(), fit.marginal_effects().iloc[0]
     icc = np.cumsum(design.variances) / (sum(design.variances) + np.pi**2 / 3)
     limits_and_targets = {
@@ -143,7 +145,7 @@ def random_design(seed: int) -> Design:
 def coverage_of_beta(design: Design) -> dict[str, float]:
     """All replicates at once, through the code that `fit` and `simulate` share."""
     y, groups = design.draw(0, 2 * REPS), list(design.groups.to_numpy().T)
-    logistic = fit_logistic(Sample(design.x.to_numpy(), y, np.ones(len(y)), np.zeros(len(y))))
+    logistic = design.ordinary_fit(y)
     fit, found = fit_mixed(logistic, groups), {"events": y.sum(axis=0).mean()}
     for kind in "wald", "adjusted":
         errors = Inference(fit, logistic, groups, kind)
