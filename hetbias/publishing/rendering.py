@@ -1,5 +1,6 @@
 """Handing a folder of pages to Jupyter Book."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -13,7 +14,12 @@ import hetbias
 from hetbias.checks import RunError
 from hetbias.publishing import catalogue
 
-_JUPYTER_BOOK = "from jupyter_book.cli.main import main; main()"
+_JUPYTER_BOOK = """
+from hetbias.orphans import end_with
+end_with({parent})
+from jupyter_book.cli.main import main
+main()
+"""
 
 
 def render(stage: Path, sources: Path, announcement: str = "", repository: str = "") -> Path:
@@ -22,7 +28,8 @@ def render(stage: Path, sources: Path, announcement: str = "", repository: str =
     (stage / "_config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
     shutil.copytree(sources / "book", stage / "book", dirs_exist_ok=True)
     (stage / "assets").mkdir(exist_ok=True)
-    command = [sys.executable, "-c", _JUPYTER_BOOK, "build", "-W", "--keep-going", "-q", "."]
+    script = _JUPYTER_BOOK.format(parent=os.getpid())
+    command = [sys.executable, "-c", script, "build", "-W", "--keep-going", "-q", "."]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", cwd=stage)
     if done.returncode:
         complaints = re.sub(r"\x1b\[[\d;]*m", "", done.stderr).replace(f"{stage}/", "")

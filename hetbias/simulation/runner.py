@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from hetbias import checks
 from hetbias.estimation.inference import INFERENCES
+from hetbias.orphans import end_with
 from hetbias.simulation.cluster import connected
 from hetbias.simulation.design import Design
 from hetbias.simulation.models import Model
@@ -113,7 +114,9 @@ def _run(
         return
     backend, configured = get_active_backend()
     n_jobs = n_jobs or configured or -1
+    options: dict[str, object] = {}
     if isinstance(backend, LokyBackend):
+        options = {"initializer": end_with, "initargs": (os.getpid(),)}
         fits = sum(1 + 20 * (len(model.groups) == 2) for model in study.models)
         work = fits * sum(study.designs[i].rows * reps for (i, _), reps in missing.items())
         short = n_jobs < 0 and work < _WORTH_WORKERS
@@ -125,7 +128,7 @@ def _run(
         for i, block in list(missing)
     )
     mode = "generator_unordered" if backend.supports_return_generator else "list"
-    for position, block, results in joblib.Parallel(int(n_jobs), return_as=mode)(tasks):
+    for position, block, results in joblib.Parallel(int(n_jobs), return_as=mode, **options)(tasks):
         study.fill(position, block, results)
         if store:
             store.save(position, block, results)
