@@ -16,7 +16,7 @@ def versions() -> dict[str, str]:
 
 @cache
 def code_digest() -> str:
-    """Changes whenever NumPy or any line of the package does."""
+    """Changes whenever any line of the package does, and is the same on every system."""
     sources = sorted(Path(hetbias.__file__).parent.rglob("*.py"))
-    content = b"".join(path.read_bytes() for path in sources) + version("numpy").encode()
-    return hashlib.sha256(content).hexdigest()
+    content = b"".join(path.read_bytes() for path in sources)
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()

@@ -1,9 +1,6 @@
-"""Stored, interrupted and distributed studies give the same numbers as a plain one."""
+"""Stored and interrupted studies give the same numbers as a plain one."""
 
 import json
-import os
-import signal
-import socket
 import subprocess
 import sys
 import threading
@@ -14,10 +11,9 @@ import joblib
 import pandas as pd
 import psutil
 import pytest
-from distributed import Client
 
 import hetbias as hb
-from hetbias.simulation import cluster, runner
+from hetbias.simulation import runner
 
 DESIGNS = [hb.Design(variance1=0.5, variance2=0.5), hb.Design(individuals=[8, 40], shape="skewed")]
 REPS = 6_000
@@ -124,73 +120,7 @@ def test_a_change_to_the_package_empties_the_notebooks_cache(tmp_path, monkeypat
     assert len(list(tmp_path.iterdir())) == 2
 
 
-@pytest.fixture
-def dask(tmp_path):
-    """A real scheduler and two worker processes on loopback: the address, and the workers."""
-
-    def start(*arguments):
-        command = [
-            sys.executable,
-            "-m",
-            "dask",
-            *arguments,
-            "--host",
-            "127.0.0.1",
-            "--no-dashboard",
-        ]
-        command += ["--dashboard-address", "127.0.0.1:0"]
-        started.append(subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL))
-
-    started, file = [], tmp_path / "scheduler.json"
-    try:
-        start("scheduler", "--port", "0", "--scheduler-file", file)
-        wait_for(lambda: file.exists() and file.read_text().endswith("}"))
-        address = json.loads(file.read_text())["address"]
-        for _ in range(2):
-            start("worker", address, "--nthreads", "1", "--no-nanny")
-        with Client(address) as client:
-            client.wait_for_workers(2, timeout=60)
-        yield address, started[1:]
-    finally:
-        for process in started:
-            process.kill()
-            process.wait()
-
-
-def tasks_done(address):
-    with Client(address) as client:
-        return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
-
-
-def test_dask_gives_identical_results_though_a_worker_is_killed(dask, tmp_path, plain):
-    address, workers = dask
-    folder = tmp_path / "study"
-    at_kill = once_started(folder, lambda: os.kill(workers[0].pid, signal.SIGKILL))
-    same(hb.simulate(DESIGNS, reps=REPS, scheduler=address, output=folder), plain)
-    assert at_kill[0] < len(blocks(folder))
-    assert tasks_done(address) > 0
-
-
-def test_dask_through_joblibs_configuration_and_the_command(dask, hetbias, tmp_path):
-    address, _ = dask
-    with Client(address), joblib.parallel_config("dask"):
-        study = hb.simulate(DESIGNS, reps=500)
-    same(study, hb.simulate(DESIGNS, reps=500, n_jobs=1).replicates)
-    before = tasks_done(address)
-    assert before > 0
-    result = hetbias(
-        "run", "paper2", "-p", "reps", 50, "--scheduler", address, "-o", tmp_path / "run"
-    )
-    assert result.exit_code == 0
-    assert tasks_done(address) > before
-
-
-def test_a_scheduler_that_is_not_there_is_named(hetbias, monkeypatch):
-    monkeypatch.setattr(cluster, "_PATIENCE", 1)
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        result = hetbias(
-            "run", "paper2", "--scheduler", f"tcp://127.0.0.1:{unused.getsockname()[1]}"
-        )
-    assert result.exit_code == 1
-    assert "Cannot reach a Dask scheduler" in result.stderr
+def test_a_local_worker_with_other_code_is_refused(monkeypatch):
+    monkeypatch.setattr(runner, "CODE", "the code that was there before an upgrade")
+    with pytest.raises(hb.RunError, match="restart Python"):
+        hb.simulate(DESIGNS, reps=10, n_jobs=2)

@@ -1,7 +1,8 @@
 """Spreading a study's blocks over joblib's workers."""
 
+import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import nullcontext, suppress
 
@@ -12,16 +13,18 @@ from tqdm import tqdm
 from hetbias import checks
 from hetbias.estimation.inference import INFERENCES
 from hetbias.orphans import end_with
-from hetbias.simulation.cluster import connected
+from hetbias.simulation.cluster import connected, run_on_cluster
 from hetbias.simulation.design import Design
 from hetbias.simulation.models import Model
 from hetbias.simulation.planning import plan
 from hetbias.simulation.store import Store
 from hetbias.simulation.study import Study
-from hetbias.simulation.worker import run_block
+from hetbias.simulation.worker import CODE, FinishedBlock, run_block
 
 _ATTEMPTS = 3
 _WORTH_WORKERS = 35_000_000  # rows × fits that take about as long as starting the workers
+_WORTH_A_TASK = 3_000_000  # rows × fits beside which Dask's cost for each task is small
+_MAX_BLOCKS_PER_TASK = 10
 
 
 def simulate(
@@ -112,24 +115,33 @@ def _run(
     """Fit the `missing` blocks, and strike each off as it arrives."""
     if not missing:
         return
-    backend, configured = get_active_backend()
-    n_jobs = n_jobs or configured or -1
-    options: dict[str, object] = {}
-    if isinstance(backend, LokyBackend):
-        options = {"initializer": end_with, "initargs": (os.getpid(),)}
-        fits = sum(1 + 20 * (len(model.groups) == 2) for model in study.models)
-        work = fits * sum(study.designs[i].rows * reps for (i, _), reps in missing.items())
-        short = n_jobs < 0 and work < _WORTH_WORKERS
-        n_jobs = 1 if short else min(joblib.effective_n_jobs(n_jobs), len(missing))
-    tasks = (
-        joblib.delayed(run_block)(
-            i, study.designs[i], study.models, study.seed, block, study.inference
-        )
-        for i, block in list(missing)
-    )
-    mode = "generator_unordered" if backend.supports_return_generator else "list"
-    for position, block, results in joblib.Parallel(int(n_jobs), return_as=mode, **options)(tasks):
+    for position, block, results in _fitted(study, dict(missing), n_jobs):
         study.fill(position, block, results)
         if store:
             store.save(position, block, results)
         bar.update(missing.pop((position, block)))
+
+
+def _fitted(
+    study: Study, blocks: dict[tuple[int, int], int], n_jobs: int | None
+) -> Iterator[FinishedBlock]:
+    """The `blocks` as they finish, wherever joblib is set to run them."""
+    calls = (
+        (CODE, i, study.designs[i], study.models, study.seed, block, study.inference)
+        for i, block in blocks
+    )
+    fits = sum(1 + 20 * (len(model.groups) == 2) for model in study.models)
+    work = fits * sum(study.designs[i].rows * reps for (i, _), reps in blocks.items())
+    backend, configured = get_active_backend()
+    if type(backend).__name__ == "DaskDistributedBackend":  # to import it would load Dask
+        blocks_per_task = math.ceil(_WORTH_A_TASK * len(blocks) / work)
+        return run_on_cluster(backend, calls, min(blocks_per_task, _MAX_BLOCKS_PER_TASK))
+    n_jobs = n_jobs or configured or -1
+    options: dict[str, object] = {}
+    if isinstance(backend, LokyBackend):
+        short = n_jobs < 0 and work < _WORTH_WORKERS
+        n_jobs = 1 if short else min(joblib.effective_n_jobs(n_jobs), len(blocks))
+        options = {"initializer": end_with, "initargs": (os.getpid(),)}
+    mode = "generator_unordered" if backend.supports_return_generator else "list"
+    parallel = joblib.Parallel(int(n_jobs), return_as=mode, **options)
+    return parallel(joblib.delayed(run_block)(*arguments) for arguments in calls)

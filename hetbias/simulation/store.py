@@ -31,7 +31,7 @@ class Store:
     @classmethod
     def within(cls, cache: str, study: Study) -> "Store":
         """This study's place in a shared folder. A change to the code gives it a new place."""
-        name = json.dumps([_description(study), code_digest()])
+        name = json.dumps([_description(study), code_digest(), np.__version__])
         return cls(Path(cache, hashlib.sha256(name.encode()).hexdigest()[:16]))
 
     def begin(self, study: Study) -> None:

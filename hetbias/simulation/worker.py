@@ -5,15 +5,34 @@ from functools import cache
 from threadpoolctl import ThreadpoolController
 
 from hetbias.arrays import FloatArray
+from hetbias.checks import RunError
+from hetbias.provenance import code_digest
 from hetbias.simulation.design import Design
 from hetbias.simulation.models import Model, fit_block
+
+CODE = code_digest()
+"""Taken on import, because the files may change while this process runs the old code."""
+
+FinishedBlock = tuple[int, int, dict[str, FloatArray]]
+"""The position of the design, the block's number, and each model's results."""
 
 _thread_pools = cache(ThreadpoolController)
 
 
 def run_block(
-    position: int, design: Design, models: list[Model], seed: int, block: int, inference: str
-) -> tuple[int, int, dict[str, FloatArray]]:
+    callers_code: str,
+    position: int,
+    design: Design,
+    models: list[Model],
+    seed: int,
+    block: int,
+    inference: str,
+) -> FinishedBlock:
+    if callers_code != CODE:
+        raise RunError(
+            "A worker has another version of hetbias. If hetbias has changed since Python "
+            "started, restart Python."
+        )
     # A threaded BLAS may add in another order, and results must not depend on n_jobs.
     with _thread_pools().limit(limits=1):
         return position, block, fit_block(design, models, seed, block, inference)
