@@ -5,7 +5,7 @@ import posixpath
 from html import escape
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from bs4 import BeautifulSoup
 
@@ -15,8 +15,11 @@ _MATHJAX_OPTIONS = "{options: {enableMenu: false, processHtmlClass: 'math'}}"
 _MEDIA = {".svg": "image/svg+xml", ".csv": "text/csv", ".pdf": "application/pdf"}
 
 
-def articles(site: Path, files: list[str]) -> list[Any]:
-    """Each page's content, with images embedded and links that work once the pages are joined."""
+def articles(site: Path, files: list[str], pictures: Path | None = None) -> list[Any]:
+    """Each page's content, with images embedded and links that work once the pages are joined.
+
+    An image that is not in the site is looked for in `pictures`.
+    """
     found = []
     for file in files:
         page = BeautifulSoup((site / f"{file}.html").read_bytes(), "html.parser")
@@ -27,7 +30,10 @@ def articles(site: Path, files: list[str]) -> list[Any]:
             element["id"] = anchor(file, element["id"])
         article["id"] = anchor(file)
         for image in article.select("img:not([src^='data:'])"):
-            image["src"] = _embedded(site / _resolved(file, image["src"]))
+            name = unquote(_resolved(file, image.get("src", "")))
+            places = [site / name, (pictures or site) / name]
+            if path := next(filter(Path.is_file, places), None):
+                image["src"] = _embedded(path)
         for link in article.select("a[href]"):
             _relink(link, site, file, files)
         found.append(article)
@@ -60,7 +66,7 @@ def _relink(link: Any, site: Path, file: str, files: list[str]) -> None:
     target = _resolved(file, url.path) if url.path else f"{file}.html"
     if target.removesuffix(".html") in files:
         link["href"] = "#" + anchor(target.removesuffix(".html"), url.fragment)
-    elif link.has_attr("download") and Path(target).suffix in _MEDIA:
+    elif link.has_attr("download") and Path(target).suffix in _MEDIA and (site / target).is_file():
         link["href"], link["download"] = _embedded(site / target), Path(target).name
     else:
         link.unwrap()

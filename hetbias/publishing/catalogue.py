@@ -12,17 +12,21 @@ import yaml
 from nbformat import NotebookNode
 
 from hetbias import checks
+from hetbias.publishing.defaults import COMPUTED, read_defaults
 
 _PACKAGE = Path(__file__).parents[1]
 SOURCES = _PACKAGE / "sources" if (_PACKAGE / "sources").is_dir() else _PACKAGE.parent
 """Inside the package in a wheel; beside it in a checkout."""
 
+SUFFIXES = (".md", ".ipynb")
 PARAMETER_LINE = re.compile(r"^(\w+) = .*?  # (.*)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Notebook:
     path: Path
+    folder: Path | None = None
+    """Where a user's own notebook runs. The book's have none, and run in an empty folder."""
 
     @property
     def name(self) -> str:
@@ -38,7 +42,7 @@ class Notebook:
     @property
     def reference(self) -> str:
         """What `find` needs to find it again."""
-        return self.name if self.path.parent == SOURCES / "notebooks" else str(self.path)
+        return str(self.path) if self.folder else self.name
 
     @property
     def description(self) -> str:
@@ -46,9 +50,13 @@ class Notebook:
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
-        values: dict[str, Any] = {}
-        exec(self._source("parameters"), {}, values)
-        return values
+        try:
+            return read_defaults(self._source("parameters"))
+        except SyntaxError as error:
+            raise checks.InputError(
+                f"The parameters cell of {self.path} is not valid Python: {error.msg}, "
+                f"in line {error.lineno}."
+            ) from None
 
     @property
     def meanings(self) -> dict[str, str]:
@@ -56,15 +64,21 @@ class Notebook:
         return dict(PARAMETER_LINE.findall(self._source("parameters")))
 
     def check(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
-        """Every parameter's value, once the notebook's own checks have passed in this process."""
+        """Every parameter's value that is known before the notebook runs, once checked."""
+        if parameters and not self.defaults:
+            raise checks.InputError(
+                f"{self.path} has no parameters. Assign them in a cell with the tag 'parameters'."
+            )
         for name in parameters:
             checks.choice("parameter", name, self.defaults)
         values = self.defaults | dict(parameters)
-        for name, value in values.items():
-            if value == []:
-                raise checks.InputError(f"{name} is an empty list; give at least one value.")
-        exec(self._source("checks"), dict(values))
-        return values
+        # A user's checks may need their files and modules, so they are left to the kernel.
+        if not self.folder:
+            for name, value in values.items():
+                if value == []:
+                    raise checks.InputError(f"{name} is an empty list; give at least one value.")
+            exec(self._source("checks"), dict(values))
+        return {name: value for name, value in values.items() if value is not COMPUTED}
 
     def _source(self, tag: str) -> str:
         cells = self.content.cells
@@ -113,8 +127,10 @@ def pages(sources: Path = SOURCES) -> list[Page]:
 
 def find(name: str) -> Page:
     """The page or notebook with this name, or the user's own notebook at this path."""
-    if Path(name).suffix in {".md", ".ipynb"} and Path(name).is_file():
-        return Page(Path(name).stem, Notebook(Path(name)))
+    path = Path(name)
+    is_a_notebook = path.suffix in SUFFIXES and path.is_file()
+    if is_a_notebook and path.resolve() not in SOURCES.resolve().glob("notebooks/*.md"):
+        return Page(path.stem, Notebook(path, Path.cwd()))
     known = {each.name: Page(each.name, each) for each in notebooks().values()}
     known |= {page.name: page for page in pages()}
-    return known[checks.choice("notebook", re.sub(r"\.(md|ipynb)$", "", Path(name).name), known)]
+    return known[checks.choice("notebook", re.sub(r"\.(md|ipynb)$", "", path.name), known)]

@@ -19,7 +19,8 @@ from nbformat import NotebookNode
 from tqdm import tqdm
 
 from hetbias.checks import RunError
-from hetbias.publishing.catalogue import Page
+from hetbias.publishing.catalogue import Notebook, Page
+from hetbias.publishing.defaults import COMPUTED
 from hetbias.publishing.rerunnable import adopt_parameters
 
 _MAX_KERNELS = 8
@@ -72,7 +73,12 @@ def _run(
             # Local sockets: kernels that start together can race for a TCP port.
             transport="tcp" if sys.platform == "win32" else "ipc",
         )
-        manager.start_kernel(env=environment, cwd=scratch, stderr=subprocess.DEVNULL)
+        manager.start_kernel(
+            env=environment,
+            cwd=page.notebook.folder or scratch,
+            extra_arguments=_kernel_arguments(page.notebook),
+            stderr=subprocess.DEVNULL,
+        )
         done = _kill_on(stop, manager)
         try:
             executed = papermill.execute_notebook(
@@ -80,6 +86,7 @@ def _run(
                 None,
                 parameters=page.parameters,
                 kernel_name="python3",
+                language="python",
                 progress_bar=False,
                 stderr_file=sys.stderr if progress else None,  # the simulations' own bars
                 km=manager,
@@ -94,8 +101,18 @@ def _run(
         finally:
             done()
             manager.shutdown_kernel(now=True)
-    adopt_parameters(executed, page.parameters)
+    # A computed default may depend on another, and would change if that one were rewritten.
+    if COMPUTED not in page.notebook.defaults.values():
+        adopt_parameters(executed, page.parameters)
     return executed
+
+
+def _kernel_arguments(notebook: Notebook) -> list[str]:
+    """Let a user's notebook import the modules beside it, as a script can."""
+    if not notebook.folder:
+        return []
+    beside = str(notebook.path.resolve().parent)
+    return [f"--IPKernelApp.code_to_run=__import__('sys').path.insert(0, {beside!a})"]
 
 
 def _kill_on(stop: threading.Event, manager: KernelManager) -> Callable[[], None]:

@@ -36,7 +36,7 @@ class PageWriter:
                 body.append(cell.source)
             elif tags & _SETUP:
                 setup.append(cell.source)
-            else:
+            elif cell.cell_type == "code":
                 body.append(self._code_cell(cell, tags))
         answer = self._opening.get("answer")
         parts = [
@@ -61,6 +61,8 @@ class PageWriter:
     def _output(self, output: NotebookNode) -> str:
         if output.output_type == "stream":
             return _printed(output.text) if output.name == "stdout" else ""
+        if output.output_type == "error":  # papermill lets a notebook end early with sys.exit()
+            return _printed(f"{output.ename}: {output.evalue}")
         data, about = output.data, output.metadata.get("hetbias", {})
         match about.get("kind"):
             case "title" | "answer":
@@ -87,7 +89,7 @@ class PageWriter:
             return f"![Output](data:image/png;base64,{data['image/png'].strip()})"
         if "text/html" in data:
             return fence("{raw} html", f'<div class="rich-output">{data["text/html"]}</div>')
-        return _printed(data["text/plain"])
+        return _printed(data.get("text/plain", ""))
 
     def _figure(self, svg: str, about: Any) -> str:
         name = about["name"]
@@ -122,7 +124,7 @@ def made_with(parameters: Mapping[str, Any]) -> str:
     made = f"Computed by hetbias {hetbias.__version__}"
     if "seed" in parameters:
         made += f" with seed {parameters['seed']}"
-    if "reps" in parameters:
+    if isinstance(parameters.get("reps"), int | float):
         made += f" and {int(parameters['reps']):,} replicates a design"
     return f"{made}."
 

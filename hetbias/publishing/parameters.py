@@ -13,9 +13,11 @@ from hetbias import checks
 from hetbias.checks import InputError
 from hetbias.provenance import versions
 from hetbias.publishing.catalogue import Notebook, Page
+from hetbias.publishing.defaults import COMPUTED
 
 RECORD_VERSION = 1
 _MAX_BYTES = 100_000
+_WORDS = {"none": None, "null": None, "~": None, "true": True, "false": False}
 
 
 class _Loader(yaml.BaseLoader):
@@ -62,11 +64,16 @@ def record(notebook: str, parameters: Mapping[str, Any]) -> str:
 
 
 def typed(notebook: Notebook, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Numbers, lists and None from text, except where the notebook's default is itself text."""
+    """Numbers, lists, truth values and None from text, guided by the notebook's defaults."""
     values = {}
     for name, value in given.items():
-        is_text = isinstance(notebook.defaults.get(name), str) and isinstance(value, str)
-        values[name] = value if is_text else _value(name, value)
+        default = notebook.defaults.get(name, COMPUTED)
+        if isinstance(default, str) and isinstance(value, str):
+            values[name] = value
+        elif default is not COMPUTED and value == yaml.load(yaml.safe_dump(default), _Loader):
+            values[name] = default  # as a record gives it back: ["01"] must not become [1]
+        else:
+            values[name] = _value(name, value)
     return values
 
 
@@ -106,4 +113,4 @@ def _value(name: str, text: Any) -> Any:
     for convert in int, float:
         with contextlib.suppress(ValueError):
             return convert(text)
-    return None if text.casefold() in {"none", "null", "~"} else text
+    return _WORDS.get(text.casefold(), text)

@@ -22,14 +22,18 @@ main()
 """
 
 
-def render(stage: Path, sources: Path, announcement: str = "", repository: str = "") -> Path:
-    """Build the pages and `_toc.yml` in `stage`, and return the site. A warning is a failure."""
+def render(
+    stage: Path, sources: Path, announcement: str = "", repository: str = "", strict: bool = True
+) -> Path:
+    """Build the pages in `stage`, and return the site. If `strict`, a warning is a failure."""
     config = _configuration(sources, announcement, repository)
     (stage / "_config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
     shutil.copytree(sources / "book", stage / "book", dirs_exist_ok=True)
     (stage / "assets").mkdir(exist_ok=True)
     script = _JUPYTER_BOOK.format(parent=os.getpid())
-    command = [sys.executable, "-c", script, "build", "-W", "--keep-going", "-q", "."]
+    command = [sys.executable, "-c", script, "build", "-q", "."]
+    if strict:
+        command += ["-W", "--keep-going"]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", cwd=stage)
     if done.returncode:
         complaints = re.sub(r"\x1b\[[\d;]*m", "", done.stderr).replace(f"{stage}/", "")

@@ -29,8 +29,9 @@ def run(page: Page, folder: Path, jobs: int | None = None, scheduler: str | None
         markdown += fence("{div} colophon", f"{made_with(values)} `record.yml` reruns it.")
         (stage / "index.md").write_text(markdown, encoding="utf-8")
         (stage / "_toc.yml").write_text("root: index\n", encoding="utf-8")
-        site = render(stage, SOURCES)
-        (article,) = bundling.articles(site, ["index"])
+        # Jupyter accepts Markdown that Sphinx warns of, such as a skipped level of heading.
+        site = render(stage, SOURCES, strict=not page.notebook.folder)
+        (article,) = bundling.articles(site, ["index"], pictures=page.notebook.path.parent)
         shutil.move(stage / "assets", new)
         report = bundling.document(site, article.h1.get_text(), str(article))
         (new / "report.html").write_text(report, encoding="utf-8")

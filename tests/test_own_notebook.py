@@ -1,0 +1,104 @@
+"""`hetbias run` on a notebook that a user wrote for Jupyter."""
+
+from pathlib import Path
+
+import nbformat
+import pytest
+import yaml
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_raw_cell
+
+from hetbias.publishing import catalogue, report
+
+PARAMETERS = """%matplotlib inline
+!echo ran >> log.txt
+import scales
+file = Path("doses.csv")
+factor: int = 2
+half = factor / 2
+logged = False
+codes = ["01", "a,b"]
+limits = {"low": 1}
+shape = (2, 3)
+skipped = []
+"""
+SHOW = "print(scales.UNIT * factor * int(file.read_text()), logged, codes, limits, shape, skipped)"
+REST = "False ['01', 'a,b'] {'low': 1} (2, 3) []\n"
+
+
+def tagged(source, tag):
+    return new_code_cell(source, metadata={"tags": [tag]})
+
+
+def save(path, *cells):
+    Path(path).parent.mkdir(exist_ok=True)
+    nbformat.write(new_notebook(cells=list(cells)), path)
+
+
+def printed(path):
+    return nbformat.read(path, 4).cells[-1].outputs[0].text
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    folder = tmp_path / "Zoë's {project}"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    save(
+        "code/mine.ipynb",
+        new_code_cell("from pathlib import Path"),
+        tagged(PARAMETERS, "parameters"),
+        tagged("assert file.exists() and scales.UNIT", "checks"),
+        new_code_cell(SHOW),
+    )
+    Path("code/scales.py").write_text("UNIT = 10")
+    Path("doses.csv").write_text("7")
+    return folder
+
+
+def test_it_runs_once_from_the_current_folder_and_its_record_reruns_it(project, hetbias):
+    assert "factor = 2" in hetbias("run", "code/mine.ipynb", "--help").stdout
+    result = hetbias("run", "code/mine.ipynb", "-p", "factor", 3, "-o", "first")
+    assert result.exit_code == 0, result.output
+    assert printed("first/mine.ipynb") == f"210 {REST}"
+    assert Path("log.txt").read_text().split() == ["ran"]
+    recorded = yaml.safe_load(Path("first/record.yml").read_bytes())["parameters"]
+    assert list(recorded) == ["factor", "logged", "codes", "limits", "skipped"]
+    assert hetbias("run", "-f", "first/record.yml", "-o", "again").exit_code == 0
+    assert printed("again/mine.ipynb") == f"210 {REST}"
+
+
+def test_it_needs_no_parameters_cell_and_may_hold_what_jupyter_allows(project, hetbias):
+    Path("code/my plan.png").write_bytes(b"picture")
+    prose = "# Mine\n\n#### Deep\n\n![](my%20plan.png) ![](lost.png) [data](../doses.csv)"
+    cells = new_markdown_cell(prose), new_raw_cell("raw"), new_code_cell("raise SystemExit(0)")
+    save("code/plain.ipynb", new_code_cell("print('dose', open('doses.csv').read())"), *cells)
+    result = hetbias("run", "code/plain.ipynb", "-o", "out")
+    assert result.exit_code == 0, result.output
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert "dose 7" in page
+    assert "data:image/png;base64,cGljdHVyZQ==" in page
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        (new_code_cell("size = 1"), "has no parameters"),
+        (tagged("size = = 1", "parameters"), "line 1"),
+    ],
+)
+def test_parameters_that_cannot_be_set_are_explained(project, hetbias, monkeypatch, cell, message):
+    monkeypatch.setattr(report, "execute", None)
+    save("bad.ipynb", cell)
+    result = hetbias("run", "bad.ipynb", "-p", "size", 2)
+    assert result.exit_code == 1
+    assert message in result.stderr
+
+
+def test_stray_files_do_not_reach_the_books_notebooks(project, hetbias):
+    Path("numpy.py").write_text("raise SystemExit('the wrong numpy')")
+    Path("matplotlibrc").write_text("axes.facecolor: abcdef")
+    result = hetbias("run", catalogue.SOURCES / "notebooks/shrinkage.md", "-o", "out")
+    assert result.exit_code == 0, result.output
+    figures = [path.read_text(encoding="utf-8") for path in Path("out").glob("figures/*.svg")]
+    assert figures
+    assert not any("#abcdef" in figure for figure in figures)
