@@ -5,6 +5,8 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import joblib
@@ -13,7 +15,7 @@ import psutil
 import pytest
 
 import hetbias as hb
-from hetbias.simulation import runner
+from hetbias.simulation import runner, store
 
 DESIGNS = [hb.Design(variance1=0.5, variance2=0.5), hb.Design(individuals=[8, 40], shape="skewed")]
 REPS = 6_000
@@ -100,6 +102,39 @@ def test_a_folder_is_never_shared_between_studies(tmp_path):
     with pytest.raises(hb.InputError, match="not written by hetbias"):
         hb.simulate(DESIGNS, reps=10, output=tmp_path)
     assert blocks(tmp_path) == before
+
+
+def at_once(monkeypatch, *calls):
+    """Each call's study or error, when all find the folder empty before any has written to it."""
+
+    def write_together(*arguments, write=store.write_whole):
+        with suppress(threading.BrokenBarrierError):
+            barrier.wait(timeout=1)  # the lock keeps the others away, so this should time out
+        barrier.abort()
+        write(*arguments)
+
+    barrier = threading.Barrier(len(calls))
+    monkeypatch.setattr(store, "write_whole", write_together)
+    with ThreadPoolExecutor(len(calls)) as pool:
+        runs = [pool.submit(hb.simulate, DESIGNS, n_jobs=1, **call) for call in calls]
+    return [run.exception() or run.result() for run in runs]
+
+
+def test_of_two_studies_started_at_once_in_a_folder_one_is_refused(tmp_path, monkeypatch):
+    calls = [{"reps": 300, "seed": seed, "output": tmp_path} for seed in (1, 2)]
+    outcomes = {type(outcome): outcome for outcome in at_once(monkeypatch, *calls)}
+    assert "other seed" in str(outcomes[hb.InputError])
+    same(hb.load(tmp_path), outcomes[hb.Study].replicates)
+
+
+def test_notebooks_may_ask_their_cache_for_one_study_at_once(tmp_path, monkeypatch):
+    expected = hb.simulate(DESIGNS, reps=600).replicates
+    monkeypatch.setenv("HETBIAS_CACHE", str(tmp_path))
+    longer, shorter = at_once(monkeypatch, {"reps": 600}, {"reps": 300})
+    same(longer, expected)
+    same(shorter, expected[expected.rep < 300].reset_index(drop=True))
+    (folder,) = tmp_path.iterdir()
+    same(hb.load(folder), expected)
 
 
 def test_a_study_in_format_1_opens():

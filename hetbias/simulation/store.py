@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock
 
 from hetbias.arrays import FloatArray
 from hetbias.checks import InputError
@@ -27,6 +28,7 @@ class Store:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder)
         self._manifest = self.folder / "study.json"
+        self._lock = FileLock(self.folder / ".study.lock")  # held to change study.json
 
     @classmethod
     def within(cls, cache: str, study: Study) -> "Store":
@@ -35,31 +37,26 @@ class Store:
         return cls(Path(cache, hashlib.sha256(name.encode()).hexdigest()[:16]))
 
     def begin(self, study: Study) -> None:
-        """Claim the folder for this study, unless it holds another."""
-        has_blocks = any(self.folder.glob("blocks/*.npz"))  # first: a twin run may be starting
+        """Claim the folder for this study, unless it holds another.
+
+        Runs of the same study may share the folder, since they write the very same blocks.
+        """
         if not self._manifest.exists():
-            if has_blocks:
-                raise InputError(
-                    f"{self.folder} has blocks but no study.json. Choose a new folder."
-                )
             try:
                 (self.folder / "blocks").mkdir(parents=True, exist_ok=True)
+                with self._lock:
+                    self._claim(study)
             except OSError as error:
                 raise InputError(
                     f"Cannot save a study in {self.folder}: {error.strerror}."
                 ) from None
-            self._write_manifest(study, reps=0)
-        stored = _description(self.study(reps=0))
-        changed = [name for name, value in _description(study).items() if stored[name] != value]
-        if changed:
-            raise InputError(
-                f"{self.folder} holds a study with other {' and '.join(changed)}. Choose a new "
-                "folder, or open that study with hetbias.load."
-            )
+        self._check_holds(study)
 
     def finish(self, study: Study) -> None:
         if study.reps > self._read_manifest()["reps"]:
-            self._write_manifest(study, study.reps)
+            with self._lock:
+                self._check_holds(study)
+                self._write_manifest(study, max(study.reps, self._read_manifest()["reps"]))
 
     def study(self, reps: int | None = None) -> Study:
         """The stored study, with room for its results."""
@@ -87,6 +84,22 @@ class Store:
         content = io.BytesIO()
         np.savez(content, allow_pickle=False, **results)
         write_whole(self._path(position, block), content.getvalue())
+
+    def _claim(self, study: Study) -> None:
+        if self._manifest.exists():  # another run had the lock first
+            return
+        if any(self.folder.glob("blocks/*.npz")):
+            raise InputError(f"{self.folder} has blocks but no study.json. Choose a new folder.")
+        self._write_manifest(study, reps=0)
+
+    def _check_holds(self, study: Study) -> None:
+        stored = _description(self.study(reps=0))
+        changed = [name for name, value in _description(study).items() if stored[name] != value]
+        if changed:
+            raise InputError(
+                f"{self.folder} holds a study with other {' and '.join(changed)}. Choose a new "
+                "folder, or open that study with hetbias.load."
+            )
 
     def _path(self, position: int, block: int) -> Path:
         return self.folder / "blocks" / f"{position}-{block}.npz"
