@@ -67,7 +67,8 @@ def run_on_cluster(
     """`run_block` for each tuple of arguments, in any order. `backend` is joblib's for Dask."""
     from distributed import as_completed
 
-    client, queued = backend.client, set()
+    client = backend.client
+    queued: set[Any] = set()
     patience = max(_PATIENCE, backend.wait_for_workers_timeout or 0)
     arrivals = as_completed(loop=client.loop, with_results=True, raise_errors=False)
     tasks = _tasks(calls, blocks_per_task)
