@@ -55,7 +55,7 @@ def project(tmp_path, monkeypatch):
     return folder
 
 
-def test_it_runs_once_from_the_current_folder_and_its_record_reruns_it(project, hetbias):
+def test_it_runs_once_from_the_current_folder_and_reruns_from_any(project, hetbias, monkeypatch):
     assert "factor = 2" in hetbias("run", "code/mine.ipynb", "--help").stdout
     result = hetbias("run", "code/mine.ipynb", "-p", "factor", 3, "-o", "first")
     assert result.exit_code == 0, result.output
@@ -63,7 +63,10 @@ def test_it_runs_once_from_the_current_folder_and_its_record_reruns_it(project, 
     assert Path("log.txt").read_text().split() == ["ran"]
     recorded = yaml.safe_load(Path("first/record.yml").read_bytes())["parameters"]
     assert list(recorded) == ["factor", "logged", "codes", "limits", "skipped"]
-    assert hetbias("run", "-f", "first/record.yml", "-o", "again").exit_code == 0
+    monkeypatch.chdir(project.parent)
+    project.rename("moved")
+    Path("doses.csv").write_text("1000")
+    assert hetbias("run", "-f", "moved/first/record.yml", "-o", "again").exit_code == 0
     assert printed("again/mine.ipynb") == f"210 {REST}"
 
 

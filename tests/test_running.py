@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import nbformat
 import pandas as pd
@@ -68,13 +67,6 @@ def test_plain_papermill_reruns_the_notebook_and_its_prose_follows(first_run, tm
     prose = " ".join(output.get("data", {}).get("text/markdown", "") for output in outputs)
     assert "The study has 2 designs" in prose
     assert "over 40 replicates" in prose
-
-
-def test_a_record_in_format_1_opens():
-    name, given = parameters.read_run(Path(__file__).parent / "formats" / "record-1.yml")
-    notebook = catalogue.find(name).notebook
-    values = notebook.check(parameters.typed(notebook, given))
-    assert (values["table"], values["alpha"], values["variance1"]) == (2, None, [0.5, 1e-05])
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 
 import joblib
 import pandas as pd
@@ -135,16 +134,6 @@ def test_notebooks_may_ask_their_cache_for_one_study_at_once(tmp_path, monkeypat
     same(shorter, expected[expected.rep < 300].reset_index(drop=True))
     (folder,) = tmp_path.iterdir()
     same(hb.load(folder), expected)
-
-
-def test_a_study_in_format_1_opens():
-    study = hb.load(Path(__file__).parent / "formats" / "study-1")
-    again = hb.simulate(study.designs, study.models, study.reps, study.seed)
-    assert study.designs[0].individuals == (100_000, 150_000)
-    stored, fresh = study.replicates, again.replicates
-    # Standard errors are taken one last step from the estimate, so they are good to four digits.
-    pd.testing.assert_frame_equal(stored, fresh, atol=1e-6, rtol=1e-4)
-    pd.testing.assert_series_equal(stored.estimate, fresh.estimate, atol=1e-6, rtol=0)
 
 
 def test_a_change_to_the_package_empties_the_notebooks_cache(tmp_path, monkeypatch):

@@ -44,18 +44,17 @@ def run(
     if explain and not notebook:
         click.echo(click.get_current_context().get_help())
         return
-    from hetbias.publishing import catalogue, parameters
+    from hetbias.publishing import catalogue, parameters, records
 
-    recorded, given = parameters.read_run(file) if file else (None, {})
-    name = notebook or recorded
-    if not name and (file or pairs or output):
+    page = catalogue.find(notebook) if notebook else None
+    page, given = records.read(file, page) if file else (page, {})
+    if not page and (file or pairs or output):
         raise click.UsageError("Name the notebook to run. `hetbias run` alone lists them.")
-    if not name:
+    if not page:
         for each in catalogue.notebooks().values():
             click.echo(f"{each.name:<17}{each.description}")
         click.echo("\nSee a notebook's parameters with: hetbias run NOTEBOOK --help")
         return
-    page = catalogue.find(name)
     if explain:
         click.echo(f"{page.notebook.description}\n\nParameters, with their defaults:")
         for parameter, value in (page.notebook.defaults | page.parameters).items():

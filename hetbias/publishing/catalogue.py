@@ -40,11 +40,6 @@ class Notebook:
             raise checks.InputError(f"Cannot read {self.path} as a notebook: {error}") from None
 
     @property
-    def reference(self) -> str:
-        """What `find` needs to find it again."""
-        return str(self.path) if self.folder else self.name
-
-    @property
     def description(self) -> str:
         return str(self.content.metadata.get("description", self.name))
 
@@ -125,12 +120,12 @@ def pages(sources: Path = SOURCES) -> list[Page]:
     return found
 
 
-def find(name: str) -> Page:
-    """The page or notebook with this name, or the user's own notebook at this path."""
-    path = Path(name)
+def find(name: str, folder: Path = Path()) -> Page:
+    """The page or notebook with this name, or the user's own at this path from `folder`."""
+    path = folder / name
     is_a_notebook = path.suffix in SUFFIXES and path.is_file()
     if is_a_notebook and path.resolve() not in SOURCES.resolve().glob("notebooks/*.md"):
-        return Page(path.stem, Notebook(path, Path.cwd()))
+        return Page(path.stem, Notebook(path, folder.resolve()))
     known = {each.name: Page(each.name, each) for each in notebooks().values()}
     known |= {page.name: page for page in pages()}
     return known[checks.choice("notebook", re.sub(r"\.(md|ipynb)$", "", path.name), known)]

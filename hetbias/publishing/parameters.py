@@ -11,11 +11,9 @@ import yaml
 
 from hetbias import checks
 from hetbias.checks import InputError
-from hetbias.provenance import versions
 from hetbias.publishing.catalogue import Notebook, Page
 from hetbias.publishing.defaults import COMPUTED
 
-RECORD_VERSION = 1
 _MAX_BYTES = 100_000
 _WORDS = {"none": None, "null": None, "~": None, "true": True, "false": False}
 
@@ -41,26 +39,6 @@ def read_file(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold lines of the form name: value.")
     return content
-
-
-def read_run(path: Path) -> tuple[str | None, dict[str, Any]]:
-    """The notebook that a file names, if it is the record of a run, and its parameters."""
-    content = read_file(path)
-    if "format_version" not in content:
-        return None, content
-    if content["format_version"] != str(RECORD_VERSION):
-        raise InputError(f"{path} is in a newer format. Upgrade hetbias to rerun it.")
-    if not isinstance(content.get("parameters"), dict):
-        raise InputError(f"{path} is the record of a run, but has no parameters.")
-    return str(content.get("notebook")), content["parameters"]
-
-
-def record(notebook: str, parameters: Mapping[str, Any]) -> str:
-    """What `read_run` needs to repeat a run, and the software that made it."""
-    content = {"notebook": notebook, "parameters": dict(parameters), "versions": versions()}
-    header = "# Rerun with: hetbias run -f record.yml -o FOLDER\n"
-    options: Any = {"sort_keys": False, "allow_unicode": True}
-    return header + yaml.safe_dump({"format_version": RECORD_VERSION} | content, **options)
 
 
 def typed(notebook: Notebook, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
-from hetbias.publishing import bundling, parameters, rerunnable
+from hetbias.publishing import bundling, records, rerunnable
 from hetbias.publishing.catalogue import SOURCES, Page
 from hetbias.publishing.execution import execute
 from hetbias.publishing.folders import Output, workspace
@@ -35,7 +35,7 @@ def run(page: Page, folder: Path, jobs: int | None = None, scheduler: str | None
         shutil.move(stage / "assets", new)
         report = bundling.document(site, article.h1.get_text(), str(article))
         (new / "report.html").write_text(report, encoding="utf-8")
-        record = parameters.record(page.notebook.reference, values)
+        record = records.text(page.notebook, values, folder)
         (new / "record.yml").write_text(record, encoding="utf-8")
         rerunnable.save(executed, new / notebook)
         output.replace_with(new)

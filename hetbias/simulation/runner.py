@@ -78,11 +78,9 @@ def simulate(
         raise checks.InputError("n_jobs must not be 0. Use 1 for no workers, or -1 for all cores.")
     store = None
     if output is not None:
-        store = Store(output)
+        store = Store.claim(output, study)
     elif cache := os.environ.get("HETBIAS_CACHE"):
         store = Store.within(cache, study)
-    if store:
-        store.begin(study)
     missing = store.restore(study) if store else study.blocks()
     total = len(study.designs) * study.reps
     done = total - sum(missing.values())
