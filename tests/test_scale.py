@@ -6,7 +6,6 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import joblib
 import pandas as pd
@@ -104,16 +103,14 @@ def test_a_folder_is_never_shared_between_studies(tmp_path):
 
 
 def at_once(monkeypatch, *calls):
-    """Each call's study or error, when all find the folder empty before any has written to it."""
+    """Each call's study or error. The first to write dawdles, so the rest find the folder empty."""
 
-    def write_together(*arguments, write=store.write_whole):
-        with suppress(threading.BrokenBarrierError):
-            barrier.wait(timeout=1)  # the lock keeps the others away, so this should time out
-        barrier.abort()
+    def write_late(*arguments, write=store.write_whole):
+        time.sleep(next(delays, 0))
         write(*arguments)
 
-    barrier = threading.Barrier(len(calls))
-    monkeypatch.setattr(store, "write_whole", write_together)
+    delays = iter([0.5])
+    monkeypatch.setattr(store, "write_whole", write_late)
     with ThreadPoolExecutor(len(calls)) as pool:
         runs = [pool.submit(hb.simulate, DESIGNS, n_jobs=1, **call) for call in calls]
     return [run.exception() or run.result() for run in runs]
