@@ -4,7 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
-from hetbias.publishing import bundling, parameters, rerunnable
+from hetbias.publishing import bundling, records, rerunnable
 from hetbias.publishing.catalogue import SOURCES, Page
 from hetbias.publishing.execution import execute
 from hetbias.publishing.folders import Output, workspace
@@ -29,12 +29,13 @@ def run(page: Page, folder: Path, jobs: int | None = None, scheduler: str | None
         markdown += fence("{div} colophon", f"{made_with(values)} `record.yml` reruns it.")
         (stage / "index.md").write_text(markdown, encoding="utf-8")
         (stage / "_toc.yml").write_text("root: index\n", encoding="utf-8")
-        site = render(stage, SOURCES)
-        (article,) = bundling.articles(site, ["index"])
+        # Jupyter accepts Markdown that Sphinx warns of, such as a skipped level of heading.
+        site = render(stage, SOURCES, strict=not page.notebook.folder)
+        (article,) = bundling.articles(site, ["index"], pictures=page.notebook.path.parent)
         shutil.move(stage / "assets", new)
         report = bundling.document(site, article.h1.get_text(), str(article))
         (new / "report.html").write_text(report, encoding="utf-8")
-        record = parameters.record(page.notebook.reference, values)
+        record = records.text(page.notebook, values, folder)
         (new / "record.yml").write_text(record, encoding="utf-8")
         rerunnable.save(executed, new / notebook)
         output.replace_with(new)
