@@ -96,7 +96,9 @@ def covered(design: Design, seed: int) -> dict[str, bool]:
     except hb.InputError:
         return {}
     risk0, risk1 = (design.risks(x=x).mean() for x in (0, 1))
-    ordinary = design.ordinary_fit(design.risks()[:, None]).estimate[1, 0]  # its limit in large samples
+    ordinary = design.ordinary_fit(design.risks()[:, None]).estimate[
+        1, 0
+    ]  # its limit in large samples
     spread, marginal = fit.heterogeneity(), fit.marginal_effects().iloc[0]
     icc = np.cumsum(design.variances) / (sum(design.variances) + np.pi**2 / 3)
     limits_and_targets = {

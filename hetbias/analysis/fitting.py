@@ -12,7 +12,7 @@ from hetbias.analysis.dataset import prepare
 from hetbias.analysis.request import Request
 from hetbias.analysis.result import FitResult
 from hetbias.estimation.inference import INFERENCES
-from hetbias.estimation.models import fit_logistic, fit_mixed
+from hetbias.estimation.models import despite_outliers, fit_logistic, fit_mixed
 
 
 def fit(
@@ -71,7 +71,7 @@ def fit(
         raise checks.InputError("Cluster-robust errors need groups to say what the clusters are.")
     diagnosis.check_rank(dataset)
     diagnosis.check_groups_remain(dataset)
-    logistic = fit_logistic(dataset.sample)
+    logistic = despite_outliers(fit_logistic(dataset.sample))
     if not logistic.converged[0]:
         raise diagnosis.separation(dataset, logistic)
     full = fit_mixed(logistic, dataset.groups) if dataset.levels else logistic

@@ -12,6 +12,7 @@ from hetbias.estimation.batching import Runs, run_starts, similar
 from hetbias.estimation.sample import Cells, label_rows
 
 _TALL = 24
+_HUGE = 50_000
 _SPARE_CELLS = 3_000  # padding that costs as much as one more block
 
 
@@ -45,6 +46,11 @@ class Block:
     def tall(self) -> bool:
         """Whether a unit's cells lie together in memory, so NumPy's inner loops run along them."""
         return len(self.trials) >= _TALL
+
+    @cached_property
+    def huge(self) -> bool:
+        """Whether a unit has so many trials that its likelihood needs special care."""
+        return bool(self.unit_trials.max() > _HUGE)
 
     @cached_property
     def by_dataset(self) -> Runs:

@@ -90,10 +90,11 @@ class Inference:
         if not df:
             return -np.inf, np.inf
         if self.adjusted:
-            wald = self.fit.standard_errors(self.fit.working_covariance)
-            if self.fit.levels and df < np.inf:  # σ grows to meet a wrong β, and softens the fall
-                z = np.sqrt(df * np.log1p(z * z / df))
-            z *= self.se[term, 0] / wald[term, 0]
+            z *= self.se[term, 0] / self.fit.standard_errors(self.fit.working_covariance)[term, 0]
+        if self.adjusted and self.fit.levels and df < np.inf:
+            # σ grows to meet a wrong β, which softens the fall: n log(1 + z²/n) from n groups.
+            n = max(self._groups[0].max() + 1, df)
+            z = np.sqrt(n * np.log1p(z * z / n))
         return self._limit(self.fit, term, -z), self._limit(self.fit, term, z)
 
     def sigma_limits(self, level: int, alpha: float, statistic: float) -> tuple[float, float]:

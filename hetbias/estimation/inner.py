@@ -73,10 +73,10 @@ class InnerIntegrals:
         self.sums = np.maximum(weights.integrate(self.values), np.exp(2 * FLOOR))
 
     def log_integrals(self) -> FloatArray:
-        """(outer nodes, units), each counted as often as its unit occurs."""
+        """(outer nodes, units), less `constant`, each counted as often as its unit occurs."""
         result = np.log(self.sums)
         result += self._centre * self.grid.outer[:, None]
-        result += self.units.constant + self._peak - self._centre**2 / 2
+        result += self._peak - self._centre**2 / 2
         result *= self.units.block.weight
         return result
 

@@ -4,7 +4,7 @@ Shifts are (nodes, units). Everything a random-intercept model needs is an avera
 functions here.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -13,6 +13,7 @@ from hetbias.arrays import FloatArray, IntArray
 from hetbias.estimation.blocks import Block, pick
 
 _LARGEST_EXPONENT = 350.0  # so that the product of two exponentials cannot overflow
+_MAX_ANCHOR_STEPS = 50
 _SAFE_PRODUCT = 680  # leaves room for the 1 in each factor
 
 
@@ -28,6 +29,8 @@ class Integrand:
     """Σ events × log odds, the part of a unit's log-likelihood that does not depend on t."""
     top: float
     """No log odds is larger."""
+    anchor: FloatArray | None = None
+    """(1, units): the t at which `constant` is the whole log-likelihood, for very large units."""
 
     @classmethod
     def under(cls, beta: FloatArray, block: Block) -> "Integrand":
@@ -38,14 +41,33 @@ class Integrand:
         odds = np.exp(log_odds)
         if block.binary:
             odds *= block.trials  # so that padding drops out of a product
-        return cls(block, odds, mean, np.einsum("mb,mb->b", block.events, log_odds), log_odds.max())
+        constant = np.einsum("mb,mb->b", block.events, log_odds)
+        units = cls(block, odds, mean, constant, log_odds.max())
+        return units._anchored() if block.huge else units
+
+    def _anchored(self) -> "Integrand":
+        """With each unit's log-likelihood measured from near its own peak.
+
+        Otherwise its rounding error grows with the trials, and the Hessian's with their square.
+        """
+        anchor = np.zeros((1, len(self.constant)))
+        for _ in range(_MAX_ANCHOR_STEPS):
+            spared = 1 / self.one_plus_odds(anchor)
+            curvature = self.curvature(spared) + 1
+            step = self.slope(spared) / curvature
+            if (step**2 * curvature).max() < 1:
+                break
+            anchor = bounded(anchor + np.copysign(np.log1p(np.abs(step)), step))
+        height = self.log_likelihood(anchor, self.one_plus_odds(anchor))[0]
+        return replace(self, constant=self.constant + height, anchor=anchor)
 
     def take(self, index: IntArray) -> "Integrand":
         block = self.block.take(index)
         if block is self.block:
             return self
         odds, mean, constant = pick(index, self.odds, self.mean_log_odds, self.constant)
-        return Integrand(block, odds, mean, constant, self.top)
+        anchor = None if self.anchor is None else self.anchor[:, index]
+        return Integrand(block, odds, mean, constant, self.top, anchor)
 
     def one_plus_odds(self, t: FloatArray) -> FloatArray:
         """(cells, nodes, units), for one exponential a cell and one a node. `t` is `bounded`."""
@@ -57,6 +79,10 @@ class Integrand:
     def log_likelihood(self, t: FloatArray, one_plus_odds: FloatArray) -> FloatArray:
         """Less `constant`."""
         block = self.block
+        if self.anchor is not None:
+            odds, step = (self.odds * np.exp(self.anchor))[:, None], t - self.anchor
+            growth = odds / (1 + odds) * np.expm1(step)
+            return block.unit_events * step - self.over_trials(np.log1p(growth.clip(1e-16 - 1)))
         result = block.unit_events * t
         if block.binary and not block.tall and block.cells * (self.top + t.max()) < _SAFE_PRODUCT:
             result -= np.log(one_plus_odds.prod(axis=0))  # one logarithm a unit, not one a cell

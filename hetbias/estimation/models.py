@@ -1,6 +1,6 @@
 """Maximum-likelihood fits with zero, one or two nested random intercepts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -16,6 +16,8 @@ from hetbias.estimation.quadrature import EXACT, Hermite
 from hetbias.estimation.sample import Cells, Sample
 from hetbias.estimation.search import FLAT, TOLERANCE, Search
 from hetbias.estimation.starts import moment_start
+
+_CERTAIN = 12  # a log odds
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,22 +109,44 @@ class Fit:
         """Which parameters are a σ that is zero, or gains no likelihood over zero."""
         theta = self.optimum.theta
         is_sigma = np.arange(len(theta))[:, None] >= len(theta) - self.levels
-        no_gain = self._curvature * theta**2 < -1e-10 * self.optimum.loglik
-        return is_sigma & ((theta < TOLERANCE) | no_gain)
+        gain = self._curvature * theta**2
+        negligible = (theta < TOLERANCE) | (gain < -1e-10 * self.optimum.loglik)
+        return is_sigma & negligible & (gain < 0.05)  # in huge groups, even a tiny σ can matter
 
 
-def fit_logistic(sample: Sample) -> Fit:
+def fit_logistic(sample: Sample, start: FloatArray | None = None) -> Fit:
     model = Logistic(sample.collapse(np.zeros(len(sample.x), dtype=np.int64)))
     optimum = maximise(
         model.evaluate,
-        model.start(),
+        model.start() if start is None else start,
         np.ones(sample.datasets, dtype=bool),
         levels=0,
         tolerance=TOLERANCE / 20,
-        noise=1e-12,
+        noise=0,
         least_information=1e-12 * sample.trials.sum(),  # well above rounding error
     )
     return Fit(sample, model.cells, optimum, model.evaluate)
+
+
+def despite_outliers(logistic: Fit) -> Fit:
+    """A logistic fit of one data set, made again if a few extreme rows made it look separated.
+
+    Such rows are predicted perfectly, and shrink all the others to a point in the working
+    covariates. If the others have an estimate of their own, there is no separation.
+    """
+    if logistic.converged[0]:
+        return logistic
+    sample = logistic.sample
+    log_odds = sample.x @ (logistic.basis @ logistic.optimum.theta[:, 0]) + sample.offset
+    rows = np.flatnonzero(np.abs(log_odds) < _CERTAIN)
+    others = Sample(sample.x[rows], sample.events[rows], sample.trials[rows], sample.offset[rows])
+    if len(rows) == len(log_odds) or not others.independent:
+        return logistic
+    rest = despite_outliers(fit_logistic(others))
+    if not rest.converged[0]:
+        return logistic
+    again = fit_logistic(replace(sample, typical=rows[rest.sample.typical]), rest.optimum.theta)
+    return again if again.converged[0] else logistic
 
 
 def fit_mixed(logistic: Fit, groups: list[IntArray], hermite: Hermite | None = None) -> Fit:
@@ -138,7 +162,7 @@ def fit_mixed(logistic: Fit, groups: list[IntArray], hermite: Hermite | None = N
     beta = logistic.optimum.theta * logistic.converged
     counts = [int(labels.max()) + 1 for labels in groups]
     start = moment_start(sample, model.blocks, beta, counts[0] if len(groups) == 2 else None)
-    search = Search(model.evaluate, counts)
+    search = Search(model.evaluate, counts, any(block.huge for block in model.blocks))
     if hermite:
         optimum = search.using(hermite, start, logistic.converged, tolerance=TOLERANCE)
         return Fit(sample, cells, optimum, partial(search.evaluate, rule=hermite))

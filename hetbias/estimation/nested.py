@@ -56,6 +56,8 @@ class Nested:
         sigma2, sigma1 = np.maximum(theta[-2:], _SMALLEST_SIGMA).take(self.dataset, axis=1)
         wanted = ((block, active[block.dataset].nonzero()[0]) for block in self.blocks)
         all_units = [Integrand.under(theta[:-2], b.take(i)) for b, i in wanted if len(i)]
+        for units in all_units:  # apart from the integrals, whose digits it would swamp
+            units.block.by_dataset.add(total.loglik, units.constant * units.block.weight)
         pending = active[self.dataset]
         spread = self._joint_mode(all_units, sigma1, sigma2, pending)
         curvature = self._curvature_bound(all_units, sigma1) + _softened(POLES, sigma1)
@@ -81,6 +83,7 @@ class Nested:
             if not pending.any():
                 break
         total.loglik[self.dataset[pending]] = np.nan
+        total.gradient[-2:] *= np.minimum(theta[-2:] / _SMALLEST_SIGMA, 1)  # it is odd in each σ
         return total
 
     def _joint_mode(

@@ -12,6 +12,8 @@ MAX_SIGMA = 50.0
 """A σ that passes this is taken to be on its way to infinity."""
 
 _SADDLE_STEP = 0.3
+_SHARP = 1e6  # information past which the tolerance would be over a tenth of a standard error
+_ROUNDING = 1e-12
 _MANY = 20
 
 
@@ -49,7 +51,8 @@ def maximise(
 
     That last step is taken without another evaluation, and leaves an error near its square. A
     data set fails if its information falls below `least_information`, as it does under separation.
-    The log-likelihood may be out by `noise` of its size, and as much again for each of the `units`.
+    The log-likelihood may be out by `noise` for each of the `units`, and by up to 100 times
+    that where they are large.
     If `free` is given, steps stay within the span of its columns. If `nearby` is given, its
     Hessian stands in at every step.
     """
@@ -68,11 +71,12 @@ def maximise(
         with np.errstate():  # which also restores the size of the buffer
             np.setbufsize(512)  # a few per cent quicker, as fewer rows are copied into it
             result = evaluate(trial, active, hessian=nearby is None)
-        improved = active & (result.loglik >= found.loglik - noise * (units - found.loglik))
+        error = noise * (units + np.minimum(-found.loglik, 100 * units)) - _ROUNDING * found.loglik
+        improved = active & (result.loglik >= found.loglik - error)
         index: slice | IntArray = slice(None)
         if not improved.all():
             step[:, active] /= 2
-            active &= improved | (np.abs(step).max(axis=0) > tolerance)
+            active &= improved | (_size(step, best, found.hessian, sigmas) > tolerance)
             index = improved.nonzero()[0]
         theta, gradient = trial[:, index], result.gradient[:, index]
         hessian = (nearby or result).hessian[..., index]
@@ -82,9 +86,7 @@ def maximise(
         ahead, information = _direction(gradient, hessian, free)
         step[:, index] = _restrained(ahead, theta, sigmas)
         lost = (np.abs(information) < least_information) | (theta[sigmas] > MAX_SIGMA).any(axis=0)
-        size = np.abs(ahead)
-        size[sigmas] /= (2 * theta[sigmas]).clip(0.2, 1)  # the curvature changes fast at a small σ
-        arrived = (size.max(axis=0) < tolerance) & ~lost
+        arrived = (_size(ahead, theta, hessian, sigmas) < tolerance) & ~lost
         converged[index], active[index] = arrived, ~(arrived | lost)
     step *= converged
     theta = best + step
@@ -92,6 +94,13 @@ def maximise(
     loglik = found.loglik + (found.gradient * step).sum(axis=0) / 2
     gradient = found.gradient + np.einsum("ijr,jr->ir", found.hessian, step)
     return Optimum(theta, loglik, gradient, found.hessian, converged)
+
+
+def _size(step: FloatArray, theta: FloatArray, hessian: FloatArray, sigmas: slice) -> FloatArray:
+    """A step's largest move. One in a σ counts for more where the curvature changes fast."""
+    size, sharpness = np.abs(step), np.sqrt(np.abs(hessian.diagonal().T[sigmas]) / _SHARP)
+    size[sigmas] *= np.maximum(sharpness, 1) / (2 * theta[sigmas]).clip(0.2, 1)
+    return np.asarray(size.max(axis=0))
 
 
 def _restrained(step: FloatArray, theta: FloatArray, sigmas: slice) -> FloatArray:
@@ -142,5 +151,7 @@ def _by_eigenvectors(gradient: FloatArray, hessian: FloatArray) -> tuple[FloatAr
     rounding = 1e-12 * np.abs(values).max(axis=1, keepdims=True) + 1e-300
     length = np.abs(slope) / np.maximum(np.abs(values), rounding)
     # σ = 0 is always stationary. Where it is a saddle, only a push gets the search away.
-    length = np.where(values < -rounding, np.maximum(length, _SADDLE_STEP), length)
+    width = (np.abs(values) + rounding) ** -0.5
+    stuck = (values < -rounding) & (length < 3 * width)
+    length = np.where(stuck, np.maximum(length, np.minimum(_SADDLE_STEP, 10 * width)), length)
     return np.einsum("rij,rj->ir", vectors, np.copysign(length, slope)), values[:, 0]

@@ -8,6 +8,7 @@ from hetbias.arrays import FloatArray
 from hetbias.estimation.models import Fit
 from hetbias.estimation.newton import MAX_SIGMA, Optimum, maximise
 from hetbias.estimation.quadrature import EXACT
+from hetbias.estimation.search import TOLERANCE
 
 _MAX_STEPS = 40
 _NEAR = 0.5
@@ -26,7 +27,7 @@ def profile_limit(fit: Fit, parameter: int, z: float) -> float:
     along = fit.basis[parameter]  # the parameter is `along` · θ in working coordinates
     working = fit.working_covariance[0]
     se = np.sqrt(along @ working @ along)
-    tolerance = 0.03 * min(np.sqrt(working.diagonal().min()), 0.3)
+    tolerance = np.clip(0.03 * np.sqrt(working.diagonal().min()), TOLERANCE, 0.009)
     found, centre = fit.optimum, float(along @ fit.optimum.theta[:, 0])
     end = 0.0 if is_sigma and side < 0 else float(side * np.inf)
     # Distances from the estimate: inside the interval, outside it, and too far to work out.

@@ -26,6 +26,7 @@ SPARE_NODES = 20_000
 _SIDES = np.array([[-1.0], [1.0]])
 _NO_SHIFT = np.zeros((1, 1))
 _MAX_MODE_STEPS = 200
+_SHARP = 1_000  # a posterior precision; up to it, the exact rule leaves the Hessian four digits
 _NEAR = 4  # squared standard deviations; a miss only widens the window a little
 _NARROW = 2  # a posterior variance of t; past it Gauss–Hermite needs more nodes than the trapezoid
 
@@ -59,7 +60,10 @@ class Trapezoid:
         return Trapezoid(spacing, self.drop + gain, self.noise)
 
     def step(self, sigma: FloatArray, curvature: FloatArray) -> FloatArray:
-        return self.spacing / np.sqrt(1 + sigma**2 * curvature)
+        """The Hessian multiplies a posterior's errors by its sharpness, so a sharp one gets less."""
+        sharpness = 1 + sigma**2 * curvature
+        gain = np.log(np.maximum(sharpness / _SHARP, 1))
+        return ((self.spacing**-2 + gain / (2 * np.pi**2)) * sharpness) ** -0.5
 
     def edges(
         self,

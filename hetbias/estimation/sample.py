@@ -1,6 +1,6 @@
 """Rows of data, and their collapse into binomial cells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -38,6 +38,8 @@ class Sample:
     events: NDArray[Any]
     trials: FloatArray
     offset: FloatArray
+    typical: IntArray | slice = field(default_factory=lambda: slice(None))
+    """The rows that set the scale of the working covariates."""
 
     @property
     def datasets(self) -> int:
@@ -47,13 +49,22 @@ class Sample:
     def triangle(self) -> FloatArray:
         """R in x = QR. A zero on its diagonal marks a term that earlier ones determine."""
         # Cholesky's is many times quicker, but loses twice the digits to nearly collinear terms.
+        x = self.x[self.typical]
         with np.errstate(all="ignore"):
-            gram = self.x.T @ self.x
+            gram = x.T @ x
             length = np.sqrt(gram.diagonal())
             cosines = gram / length / length[:, None]
         if np.isfinite(cosines).all() and np.linalg.eigvalsh(cosines)[0] > _CLEARLY_INDEPENDENT:
             return np.asarray(np.linalg.cholesky(cosines, upper=True) * length)
-        return np.asarray(np.linalg.qr(self.x, mode="r"))
+        return np.asarray(np.linalg.qr(x, mode="r"))
+
+    @property
+    def independent(self) -> bool:
+        """Whether no term is determined by the others, or nearly."""
+        if len(self.x) < self.x.shape[1]:
+            return False
+        length = np.linalg.norm(self.triangle, axis=0)
+        return bool((np.abs(self.triangle.diagonal()) > 1e-10 * length).all())
 
     @property
     def basis(self) -> FloatArray:
@@ -69,14 +80,15 @@ class Sample:
         """The basis, and the working covariates as (terms, rows)."""
         orthonormal = np.linalg.inv(self.triangle)
         working = orthonormal.T @ self.x.T
-        scale = 1 / np.maximum(working.max(axis=1), -working.min(axis=1))
+        typical = working[:, self.typical]
+        scale = 1 / np.maximum(typical.max(axis=1), -typical.min(axis=1))
         working *= scale[:, None]
         return orthonormal * scale, working
 
     @cached_property
     def constant(self) -> FloatArray:
         """The working coefficients that come closest to adding 1 to every log odds."""
-        _, working = self._whitened
+        working = self._whitened[1][:, self.typical]
         return working.sum(axis=1) / np.einsum("pn,pn->p", working, working)
 
     @cached_property

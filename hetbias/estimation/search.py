@@ -27,6 +27,8 @@ class Search:
     evaluate: Callable[..., Evaluation]
     groups: list[int]
     """How many there are at each level."""
+    huge: bool
+    """Whether some are so large that only the exact rule gives a usable Hessian."""
 
     @property
     def levels(self) -> int:
@@ -35,6 +37,8 @@ class Search:
     def using(
         self, rule: Trapezoid | Hermite, start: FloatArray, wanted: BoolArray, **options: Any
     ) -> Optimum:
+        if self.huge and isinstance(rule, Approximate):
+            rule = EXACT
         skewed = self.levels == 2 and isinstance(rule, Approximate)
         evaluate = partial(self._halley if skewed else self.evaluate, rule=rule)
         options |= {"levels": self.levels, "units": self.groups[-1], "noise": rule.noise}
