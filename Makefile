@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 LOCKED := -r requirements.lock -e .
 
-.PHONY: book quick test lint serve bench benchmark lock
+.PHONY: book quick test lint serve bench benchmark coverage lock
 
 book: $(READY)
 	$(BIN)/hetbias build $(OPTIONS)
@@ -32,6 +32,9 @@ bench: $(READY)
 
 benchmark: bench
 	$(BIN)/python benchmarks/interfaces.py
+
+coverage: $(READY)
+	$(BIN)/python benchmarks/intervals.py $(ONLY)
 
 lock: $(READY)
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

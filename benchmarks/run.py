@@ -64,6 +64,27 @@ def others() -> None:
             compare(f"{name}, {kind}", TUNED, {}, "invented", **settings)
 
 
+def adjustment() -> None:
+    heading(
+        "What adjusted errors add to a fit",
+        ["Job"],
+        ["Wald, ms", "Adjusted, ms", "Ratio", "Target"],
+    )
+    kinds = {
+        "10,000 rows": {},
+        "100,000 rows": {"rows": 100_000},
+        "10,000 rows in pairs": {"size": 2},
+        "10,000 rows in groups of 50": {"size": 50},
+        "10,000 rows, 30 terms": {"terms": 30},
+    }
+    for levels, name in (1, "One level"), (2, "Nested"):
+        for kind, settings in kinds.items():
+            times = work("inferences", **{"rows": 10_000, "levels": levels} | settings)
+            wald, adjusted = 1000 * times["wald"], 1000 * times["adjusted"]
+            ratio = adjusted / wald
+            row(f"{name}, {kind}", wald, adjusted, ratio, verdict(1.3, ratio <= 1.3))
+
+
 def bias() -> None:
     heading("The exact bias", *COLUMNS)
     truth, ours = (work("bias", tool=tool) for tool in ("truth", "hetbias"))
@@ -137,7 +158,10 @@ def verdict(target: float, met: bool) -> str:
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (replicates, fits, others, bias, scaling)}
+    sections = {
+        section.__name__: section
+        for section in (replicates, fits, others, adjustment, bias, scaling)
+    }
     if unknown := set(sys.argv[1:]) - set(sections):
         sys.exit(f"There is no section {unknown.pop()}. Choose from: {', '.join(sections)}.")
     if not HAS_LME4:

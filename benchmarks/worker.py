@@ -122,6 +122,21 @@ def rows(_: Path, **arguments: Any) -> dict[str, Any]:
     return {"seconds": timed(call)[0]}
 
 
+def inferences(_: Path, **arguments: Any) -> dict[str, Any]:
+    """A fit with its p-values under each kind of inference. They take turns."""
+    import hetbias as hb
+
+    (case,) = jobs.invented(**arguments)
+
+    def p_values(inference: str) -> pd.Series:
+        return hb.fit(case.formula, case.rows, case.groups, inference=inference).pvalues
+
+    rounds = [
+        {i: timed(partial(p_values, i), 5)[0] for i in ("wald", "adjusted")} for _ in range(6)
+    ]
+    return pd.DataFrame(rounds).min().to_dict()
+
+
 def write_csv(folder: Path, **arguments: Any) -> dict[str, Any]:
     (case,) = jobs.invented(**arguments)
     case.rows.round(4).to_csv(folder / "rows.csv", index=False)

@@ -22,7 +22,11 @@ def small(request, rng):
     x, y, groups = brute_force.clustered_data(rng, [4] * 24, request.param, per_cluster=3)
     names = ["outer", "inner"][: len(groups)]
     data = pd.DataFrame({"y": y, "x": x[:, 1], **dict(zip(names, groups, strict=True))})
-    return hb.fit("y ~ x", data, names), data, partial(brute_force.loglik, x=x, y=y, groups=groups)
+    return (
+        hb.fit("y ~ x", data, names, inference="wald"),
+        data,
+        partial(brute_force.loglik, x=x, y=y, groups=groups),
+    )
 
 
 def test_profile_limits_are_where_the_brute_force_profile_has_fallen(small):
@@ -47,12 +51,12 @@ def test_robust_errors_are_the_sandwich_of_brute_force_scores(small):
         scores.append(brute_force.gradient(partial(brute_force.loglik, **own), theta))
     influence = np.linalg.solve(brute_force.hessian(loglik, theta), np.transpose(scores))
     expected = np.sqrt((influence**2).sum(axis=1) * len(scores) / (len(scores) - 1))
-    robust = hb.fit("y ~ x", data, list(r.sigma.index), cov_type="cluster")
+    robust = hb.fit("y ~ x", data, list(r.sigma.index), inference="wald", cov_type="cluster")
     assert robust.bse.to_numpy() == approx(expected[:2], rel=2e-3)
 
 
 def test_the_ordinary_fit_has_statsmodels_clustered_errors(ohio):
-    ours = hb.fit("resp ~ age + smoke", ohio, "id").logistic
+    ours = hb.fit("resp ~ age + smoke", ohio, "id", inference="wald").logistic
     options = {"groups": ohio.id, "use_correction": False}
     theirs = smf.logit("resp ~ age + smoke", ohio).fit(disp=0, cov_type="cluster", cov_kwds=options)
     assert ours.bse.to_numpy() == approx(theirs.bse.to_numpy() * np.sqrt(537 / 536), rel=1e-5)
@@ -121,7 +125,7 @@ def test_marginal_effects_of_a_saturated_logistic_fit_are_the_tables_own(visits)
 def test_marginal_effects_average_over_covariates_and_random_effects(rng):
     x, y, (group,) = brute_force.clustered_data(rng, [4] * 800, [1.5])
     data = pd.DataFrame({"y": y, "z": x[:, 1] + rng.normal(size=3200), "x": group % 2, "g": group})
-    r = hb.fit("y ~ x * z", data, "g")
+    r = hb.fit("y ~ x * z", data, "g", inference="wald")
     nodes, weights = np.polynomial.hermite_e.hermegauss(80)
 
     def log_odds_ratio(theta):
@@ -135,7 +139,7 @@ def test_marginal_effects_average_over_covariates_and_random_effects(rng):
     theta, effect = np.r_[r.params, r.sigma], r.marginal_effects().iloc[0]
     assert np.log(effect.odds_ratio) == approx(log_odds_ratio(theta), abs=1e-7)
     slope = brute_force.gradient(log_odds_ratio, theta)
-    half = 1.959964 * np.sqrt(slope @ r._covariance @ slope)
+    half = 1.959964 * np.sqrt(slope @ r._fit.covariance[0] @ slope)
     assert np.log(effect.odds_ratio_upper / effect.odds_ratio) == approx(half, rel=1e-4)
 
 

@@ -96,7 +96,7 @@ def test_monte_carlo_errors_match_the_spread_of_repeated_studies(rng):
     def study():
         estimate = rng.gamma(3, size=400)  # skewed, as estimates of σ are
         results = [estimate, 0.3 * estimate + rng.random(400), rng.random(400), np.zeros(400)]
-        return performance(np.array(results), true=3.2)
+        return performance(np.array([*results, np.full(400, np.inf)]), true=3.2)
 
     studies = pd.DataFrame([study() for _ in range(1_000)])
     for name in "estimate", "se", "reject", "ratio", "sd", "power", "mse":
@@ -137,3 +137,22 @@ def test_bad_studies_are_refused(arguments, message):
 def test_bad_designs_are_refused(fields, message):
     with pytest.raises(hb.InputError, match=message):
         hb.Design(**fields)
+
+
+@pytest.mark.parametrize(
+    ("ask", "message"),
+    [
+        (lambda study: study.summary(true={"Beta": 1}), "Did you mean 'beta'"),
+        (lambda study: study.summary(true={"beta": "one"}), "beta must be a finite number"),
+        (lambda study: study.summary(true=0.5), "true must be like"),
+        (lambda study: study.estimates(0, "nested", "beta"), "did not fit nested, only logistic"),
+        (lambda study: study.estimates(0, "logistic", "sigma"), "Choose from: alpha, beta."),
+        (lambda study: study.estimates(1, "logistic", "beta"), "design must be"),
+        (lambda _: hb.Design.grid(alpha=range(10**9)), "alpha has over 10,000 values"),
+        (lambda _: hb.Design(individuals=range(1, 10**12)), "individuals has over"),
+        (lambda _: hb.simulate(hb.Design(), inference="t"), "Choose from: adjusted, wald"),
+    ],
+)
+def test_a_request_that_cannot_be_met_is_explained(ask, message):
+    with pytest.raises(hb.InputError, match=message):
+        ask(hb.simulate(hb.Design(), "logistic", reps=5))

@@ -120,7 +120,7 @@ class Summary:
                 rows.append((part, term, "log_odds_ratio", value, *spread, fit["df"][term]))
         for name, level in r["heterogeneity"].items():
             spread = tuple(level[key] for key in ("se", "lower", "upper", "p_value"))
-            rows.append(("heterogeneity", name, "sigma", level["sigma"], *spread))
+            rows.append(("heterogeneity", name, "sigma", level["sigma"], *spread, np.nan))
             rows += [
                 ("heterogeneity", name, key, *_without_se(level, key)) for key in ("icc", "mor")
             ]
@@ -226,7 +226,7 @@ def _with_limits(effect: dict[str, Any], measure: str) -> tuple[float, float, fl
 
 def _without_se(effect: dict[str, Any], measure: str) -> tuple[float, ...]:
     value, lower, upper = _with_limits(effect, measure)
-    return value, np.nan, lower, upper
+    return value, np.nan, lower, upper, np.nan, np.nan
 
 
 def _label(effect: dict[str, Any]) -> str:

@@ -92,9 +92,7 @@ class Inference:
         if self.adjusted:
             z *= self.se[term, 0] / self.fit.standard_errors(self.fit.working_covariance)[term, 0]
         if self.adjusted and self.fit.levels and df < np.inf:
-            # σ grows to meet a wrong β, which softens the fall: n log(1 + z²/n) from n groups.
-            n = max(self._groups[0].max() + 1, df)
-            z = np.sqrt(n * np.log1p(z * z / n))
+            z = np.sqrt(self._restricted.deviance(z * z, max(self._groups[0].max() + 1, df)))
         return self._limit(self.fit, term, -z), self._limit(self.fit, term, z)
 
     def sigma_limits(self, level: int, alpha: float, statistic: float) -> tuple[float, float]:

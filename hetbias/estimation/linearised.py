@@ -121,7 +121,7 @@ class _OneLevel:
         return by_level
 
     def group_weights(self) -> list[FloatArray]:
-        """The diagonal of ZᵀΣ⁻¹Z, for each level."""
+        """For each level, the precision of a group's mean, given the effects above it."""
         return [self.own]
 
     def information(self) -> FloatArray:
@@ -155,7 +155,7 @@ class _Nested(_OneLevel):
         return [self.spread(by_level[0]), by_level[1]]
 
     def group_weights(self) -> list[FloatArray]:
-        return [self.own_total * self.kept, self.own - self.spread(self._shared) * self.own**2]
+        return [self.own_total * self.kept, self.own]
 
     def information(self) -> FloatArray:
         squares, cubes = self.total(self.own**2), self.total(self.own**2 * self.own)

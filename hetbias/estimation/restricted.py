@@ -37,7 +37,7 @@ _NOTHING_SPARE = 0.01
 class Restricted:
     def __init__(self, fit: Fit, linear: Linearised) -> None:
         self._fit, self._linear, terms = fit, linear, len(fit.sample.basis)
-        at_estimate = linear.at(fit.variances)
+        self._at_estimate = at_estimate = linear.at(fit.variances)
         score = fit.variance_score + at_estimate.penalty_gradient
         self._variances, held_back = _step(fit.variances, score, at_estimate.information)
         self._stepped = stepped = linear.at(self._variances)
@@ -67,6 +67,17 @@ class Restricted:
         df = np.maximum(np.minimum(satterthwaite, ceiling), spare[:, 0].clip(1, _FEWEST_DF))
         unknown = ((spare < _NOTHING_SPARE) & (share > _NOTHING_SPARE)).any(axis=1)
         return np.where(unknown, 0, df)
+
+    def deviance(self, wald: float, groups: float) -> float:
+        """The profile deviance at a Wald χ², for normal data in equal groups. For one data set.
+
+        It is the smaller, since σ grows to meet a wrong β. A σ̂ of zero starts to grow only once
+        the error has made up the groups' shortfall from the spread that chance would give.
+        """
+        linear = self._at_estimate
+        information = (linear.information - linear.penalty_hessian)[0, 0, 0]
+        shortfall = min(-self._fit.variance_score[0, 0] * np.sqrt(2 * groups / information), wald)
+        return float(shortfall + groups * np.log1p((wald - shortfall) / groups))
 
     @cached_property
     def fit(self) -> Fit:

@@ -12,7 +12,8 @@ from hetbias.arrays import FloatArray
 from hetbias.simulation.design import Design
 from hetbias.simulation.drawing import block_size, draw
 from hetbias.simulation.measures import performance
-from hetbias.simulation.models import COLUMNS, STATUSES, Model
+from hetbias.simulation.models import COLUMNS, MODELS, STATUSES, Model
+from hetbias.wording import listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +123,8 @@ class Study:
     def _column(self, design: int, model: str, term: str) -> FloatArray:
         design = checks.count("design", design, 0, len(self.designs) - 1)
         fitted = {each.name: each for each in self.models}
+        if str(model) in MODELS.keys() - fitted.keys():
+            raise checks.InputError(f"This study did not fit {model}, only {listing(fitted)}.")
         chosen = fitted[checks.choice("model", model, fitted)]
         terms = list(chosen.truth(self.designs[design]))
         return self.results[design, model][..., terms.index(checks.choice("term", term, terms))]
