@@ -48,7 +48,7 @@ def test_eight_clusters_agree_with_a_t_test_of_them():
 
 @pytest.fixture
 def normal(rng):
-    """Groups so large that their log odds are seen exactly: nine clusters of four, in three arms."""
+    """Groups so large that their log odds are exact: nine clusters of four, in three arms."""
     rows = pd.DataFrame({"outer": np.arange(36) // 4, "inner": np.arange(36), "n": 10**7})
     rows["arm"] = np.array(list("abc"))[rows.outer % 3]
     rows["x"] = rows.inner % 2

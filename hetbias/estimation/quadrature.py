@@ -60,7 +60,7 @@ class Trapezoid:
         return Trapezoid(spacing, self.drop + gain, self.noise)
 
     def step(self, sigma: FloatArray, curvature: FloatArray) -> FloatArray:
-        """The Hessian multiplies a posterior's errors by its sharpness, so a sharp one gets less."""
+        """The Hessian multiplies a posterior's errors by its sharpness, so that costs nodes."""
         sharpness = 1 + sigma**2 * curvature
         gain = np.log(np.maximum(sharpness / _SHARP, 1))
         return ((self.spacing**-2 + gain / (2 * np.pi**2)) * sharpness) ** -0.5
