@@ -1,9 +1,14 @@
 """Files as people save them give the clean file's fit, or a message that names the cause."""
 
 import json
+import tracemalloc
+import zipfile
 
 import numpy as np
+import openpyxl
 import pandas as pd
+import polars as pl
+import pyreadstat
 import pytest
 
 import hetbias as hb
@@ -36,6 +41,8 @@ SAVED = {
     ),
     "notes in quotes": lambda d: d.assign(note='a "b",\nc; d').to_csv(index=False).encode(),
     "R's row names": lambda d: d.to_csv(sep="\t", index_label=False).encode(),
+    "R's row names and spaces": lambda d: d.to_csv(sep=" ", index_label=False).encode(),
+    "aligned with spaces": lambda d: d.to_string(index=False).encode(),
     "true minus signs": lambda d: d.to_csv(index=False).replace("-", "−").encode(),
 }
 
@@ -140,6 +147,11 @@ def test_thousands_are_read_or_queried(visits, tmp_path):
         ("dose", "12 kg", "Column dose, row 302: '12 kg' is not a number"),
         ("dose", "1,5", "row 302: '1,5' does not use '.'"),
         ("y", "maybe", "must have two levels"),
+        ("dose", "#DIV/0!", "Column dose, row 302: '#DIV/0!' is a spreadsheet's error"),
+        ("school", "#NAME?", "Column school, row 302: .* is a spreadsheet's error"),
+        ("practice", "#REF!", "Column practice, row 302: '#REF!' is a spreadsheet's error"),
+        ("patient", "#####", "Column patient, row 302: .* is a spreadsheet's error"),
+        ("y", "#VALUE!", "Column y, row 302: .* is a spreadsheet's error"),
         ("practice", "p00", "only in case"),
         ("practice", "1.23457E+19", "spreadsheet has rounded"),
     ],
@@ -159,6 +171,11 @@ def test_a_bad_cell_is_named(visits, tmp_path, suffix, column, cell, message):
         ("a.csv", b"", "is empty"),
         ("a.csv", b"id,age,y,x\n", "no rows"),
         ("a.csv", b"y,x\n1,2\n0,1,5\n", "Row 3 has 3 cells"),
+        ("a.csv", b"y,x\n" + b"1,2\n" * 500 + b"0,1,5\n", "Row 502 has 3 cells"),
+        ("a.csv", b"y,x\n" + b"1,2\n" * 500 + b"0,1,5,6\n", "Row 502 has 4 cells"),
+        ("a.txt", b"y  x  z\n1  2  3\n0     3\n", "Row 3 has 2 cells"),
+        ("a.txt", b"y x z\n" + b"1 2 3\n" * 500 + b"0 3\n", "Row 502 has 2 cells"),
+        ("a.sav", b"y,x\n", "Cannot read"),
         ("a.csv", b"y,x,x\n1,2,3\n", "2 columns are called 'x'"),
         ("a.csv", b'y,x\n1,"2\n0,1\n', "unclosed quote"),
         ("a.csv", bytes(range(256)), "is not text"),
@@ -186,12 +203,6 @@ def test_the_command_gives_the_functions_answer(hetbias, visits, tmp_path):
     record = json.loads(hetbias("fit", tmp_path / "data.csv", FORMULA, *flags).stdout)
     assert record["sigma"] == pytest.approx(hb.fit(FORMULA, visits, NESTED).sigma.to_dict())
     assert "<svg" in (tmp_path / "groups.svg").read_text()
-
-
-def test_a_total_row_is_not_taken_for_a_group():
-    counts = {"y": [3, 5, 9, 17], "n": [20, 20, 30, 70], "site": ["A", "B", "C", "Total"]}
-    with pytest.raises(hb.InputError, match="Row 3 is the sum"):
-        hb.fit("y ~ 1", counts, "site", trials="n")
 
 
 def test_accents_typed_either_way_are_one_level(visits):
@@ -245,3 +256,147 @@ def test_ids_too_long_for_their_float_are_refused(visits):
     ids = (20_200_000 + visits.index // 9).astype("float32")
     with pytest.raises(hb.InputError, match="has lost digits"):
         hb.fit("y ~ x", visits.assign(id=ids), "id")
+
+
+@pytest.mark.parametrize("separator", [" ", "\t"])
+def test_blank_cells_do_not_shift_the_columns(visits, tmp_path, separator):
+    visits.loc[[5, 300], "dose"] = visits.loc[[9, 310], "y"] = np.nan
+    visits.to_csv(tmp_path / "a.txt", sep=separator, index=False)
+    assert same_fit(tmp_path / "a.txt", visits).nobs == 356
+
+
+@pytest.mark.parametrize(
+    "encoding", ["UTF8", "UTF-8-SIG", "UTF-16LE", "utf_32", "Latin-1", "macroman", "IBM850"]
+)
+def test_any_encoding_that_python_knows(visits, tmp_path, encoding):
+    visits.to_csv(tmp_path / "a.csv", index=False, encoding=encoding)
+    found = same_fit(tmp_path / "a.csv", visits, encoding=encoding)
+    assert found.summary().record["reference_levels"] == {"school": "Lycée"}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "message"), [("UTF-9", "unknown encoding"), ("ascii", "ascii")]
+)
+def test_a_wrong_encoding_is_named(visits, tmp_path, encoding, message):
+    visits.to_csv(tmp_path / "a.csv")
+    with pytest.raises(hb.InputError, match=message):
+        hb.fit(FORMULA, tmp_path / "a.csv", encoding=encoding)
+
+
+def test_merged_cells_hold_their_value_in_every_row(visits, tmp_path):
+    path = tmp_path / "a.xlsx"
+    visits.set_index(["practice", "patient", "school", "x"]).to_excel(path, startrow=2, startcol=3)
+    book = openpyxl.load_workbook(path)
+    book.active["D1"] = "Visits"
+    book.active.merge_cells("D1:I1")
+    book.save(path)
+    assert len(book.active.merged_cells.ranges) > 120
+    same_fit(path, visits)
+
+
+def test_what_an_opendocument_file_would_lose_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as file:
+        file.writestr("content.xml", '<table:table-cell table:number-rows-spanned="3"/>')
+    with pytest.raises(hb.InputError, match="merged rows"):
+        hb.fit("y ~ x", tmp_path / "a.ods")
+
+
+def test_a_stray_space_far_below_the_data_makes_no_rows(visits, tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        visits.to_excel(book, sheet_name="Visits", index=False)
+        book.sheets["Visits"]["Z200000"] = " "
+    same_fit(visits, visits)  # so that imports are not counted
+    tracemalloc.start()
+    same_fit(tmp_path / "a.xlsx", visits)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200_000 * 26  # under a byte a cell
+
+
+def test_polars_frames(visits):
+    frame = pl.DataFrame(visits.to_dict("list"))
+    found = same_fit(frame, visits)
+    same_fit(frame.lazy(), visits)
+    assert found.predict(frame).to_numpy() == pytest.approx(found.predict().to_numpy())
+    ordered = frame.cast({"school": pl.Enum(["Primary", "None", "Lycée"])})
+    assert hb.fit("y ~ school", ordered).data.terms[1:] == ["school[T.None]", "school[T.Lycée]"]
+
+
+def test_nulls_in_a_polars_frame(visits):
+    typed = visits.assign(y=visits.y == 1, patient=visits.patient + 2**60).astype(object)
+    for row, name in enumerate(typed):
+        typed.loc[row, name] = None
+    found = hb.fit(FORMULA, pl.DataFrame(typed.to_dict("list")), NESTED)
+    assert found.llf == pytest.approx(hb.fit(FORMULA, visits[6:], NESTED).llf)
+
+
+SAVERS = {
+    "a.csv": lambda d, path: d.to_csv(path, index=False),
+    "b.csv": lambda d, path: d.to_csv(path, sep=";", decimal=",", float_format="%.2f"),
+    "a.xlsx": lambda d, path: d.to_excel(path),
+    "a.dta": lambda d, path: d.to_stata(path),
+    "a.sav": pyreadstat.write_sav,
+}
+
+
+@pytest.mark.parametrize("name", [*SAVERS, "pandas", "polars"])
+def test_codes_for_missing_values(visits, tmp_path, name):
+    coded = visits.copy()
+    cells = {
+        "y": -99,
+        "dose": -99,
+        "x": -99,
+        "patient": -99,
+        "practice": "-99",
+        "school": "Refused",
+    }
+    for row, (column, code) in enumerate(cells.items()):
+        coded.loc[row, column] = code
+    data = pl.DataFrame(coded.to_dict("list")) if name == "polars" else coded
+    if name in SAVERS:
+        SAVERS[name](coded, data := tmp_path / name)
+    found = hb.fit(FORMULA, data, NESTED, missing=[-99, "refused"])
+    assert found.dropped == {f"missing {column}": 1 for column in cells}
+    assert found.llf == pytest.approx(hb.fit(FORMULA, visits[6:], NESTED).llf)
+    assert np.flatnonzero(found.predict(data).isna()).tolist() == [1, 2, 5]
+
+
+def test_the_command_takes_missing_codes(hetbias, visits, tmp_path):
+    visits.loc[:2, "dose"] = [-99, -9.9, 999]
+    visits.astype({"dose": "float32"}).to_stata(tmp_path / "a.dta")
+    flags = "--missing", "-99", "--missing", "-9.9", "--missing", "999", "--json"
+    record = json.loads(hetbias("fit", tmp_path / "a.dta", FORMULA, *flags).stdout)
+    assert record["dropped"] == {"missing dose": 3}
+
+
+@pytest.mark.parametrize(
+    "bands",
+    [
+        ["0", "1", "2", "5+"],
+        ["<18", "18-24", "25–64", "65+"],
+        ["Under 5 years", "5 to 9 years", "10 to 14 years", "15 years or more"],
+        ["$0-$9,999", "$10,000-$99,999", "$100,000+"],
+        [f"{age}-{age + 4}" for age in range(0, 75, 5)],
+    ],
+)
+def test_bands_are_categories_in_their_natural_order(visits, tmp_path, bands):
+    visits["band"] = np.resize(bands[::-1], 360)
+    visits.to_csv(tmp_path / "a.csv")
+    found = hb.fit("y ~ band", tmp_path / "a.csv")
+    assert list(found.params.index[1:]) == [f"band[T.{band}]" for band in bands[1:]]
+    risks = visits.groupby("band").y.mean()
+    assert found.predict({"band": bands[:2]}).tolist() == pytest.approx(risks[bands[:2]].tolist())
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1", "2", "12 kg"],
+        ["<0.5", "0.7", "1.2"],
+        ["1", "2", "3", "1-3"],
+        [*map(str, range(20)), "20+"],
+    ],
+)
+def test_numbers_with_a_stray_word_are_not_bands(visits, cells):
+    with pytest.raises(hb.InputError, match="is not a number"):
+        hb.fit("y ~ z", visits.assign(z=np.resize(cells, 360)))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hetbias.analysis import matrix
+from hetbias.analysis import contrasts, matrix
 from hetbias.analysis.dataset import Dataset
 from hetbias.arrays import FloatArray, logit
 from hetbias.checks import InputError
@@ -33,28 +33,26 @@ def marginal_effects(
 
     Risks are averaged over the random effects and the other covariates as observed. Intervals
     are by the delta method, on the log scale for the ratios: `margin` gives the half-width for a
-    quantity from its gradient in the coefficients and σs.
+    quantity from its gradient in the coefficients and σs. A contrast that would put anyone in a
+    combination that is not estimable is NaN.
     """
     rows, population = [], _Population(data, fit.estimate[:, 0])
-    for name in (name for name in data.parsed.covariates if name not in data.pooled):
-        for contrast, (risk0, slope0), (risk1, slope1) in population.contrasts(name):
-            measures = {
-                "odds_ratio": (
-                    logit(risk1) - logit(risk0),
-                    slope1 / (risk1 * (1 - risk1)) - slope0 / (risk0 * (1 - risk0)),
-                ),
-                "risk_ratio": (np.log(risk1 / risk0), slope1 / risk1 - slope0 / risk0),
-                "risk_difference": (risk1 - risk0, slope1 - slope0),
-            }
-            row = {"variable": name, "contrast": contrast, "risk0": risk0, "risk1": risk1}
-            for measure, (value, slope) in measures.items():
-                reach = margin(slope)
-                limits = np.array([value, value - reach, value + reach])
-                limits = limits if measure == "risk_difference" else np.exp(limits.clip(max=700))
-                row |= dict(
-                    zip([measure, f"{measure}_lower", f"{measure}_upper"], limits, strict=True)
-                )
-            rows.append(row)
+    for variable, contrast, (risk0, slope0), (risk1, slope1) in population.contrasts():
+        measures = {
+            "odds_ratio": (
+                logit(risk1) - logit(risk0),
+                slope1 / (risk1 * (1 - risk1)) - slope0 / (risk0 * (1 - risk0)),
+            ),
+            "risk_ratio": (np.log(risk1 / risk0), slope1 / risk1 - slope0 / risk0),
+            "risk_difference": (risk1 - risk0, slope1 - slope0),
+        }
+        row = {"variable": variable, "contrast": contrast, "risk0": risk0, "risk1": risk1}
+        for measure, (value, slope) in measures.items():
+            reach = np.nan if np.isnan(value) else margin(slope)
+            limits = np.array([value, value - reach, value + reach])
+            limits = limits if measure == "risk_difference" else np.exp(limits.clip(max=700))
+            row |= dict(zip([measure, f"{measure}_lower", f"{measure}_upper"], limits, strict=True))
+        rows.append(row)
     return pd.DataFrame(rows)
 
 
@@ -67,35 +65,49 @@ class _Population:
         self._fixed = sample.x @ self._beta + sample.offset
         self._weight = sample.trials / sample.trials.sum()
 
-    def contrasts(self, name: str) -> Iterator[tuple[str, Risk, Risk]]:
-        observed, levels = self._data.frame[name].to_numpy(), self._data.categories(name)
-        if levels or ((observed == 0) | (observed == 1)).all():
-            first, *others = levels or [0, 1]
-            reference = self._with(name, first)
-            yield from ((f"{x} vs {first}", reference, self._with(name, x)) for x in others)
-            return
-        try:
-            raised = self._with(name, observed + 1)
-        except InputError:  # a spline, or a band such as C(age // 10), cannot go past its data
-            return
-        if 0 < raised[0] < 1:
-            yield "+1", self._as_observed, raised
+    def contrasts(self) -> Iterator[tuple[str, str, Risk, Risk]]:
+        """What is varied, how, and the risks before and after."""
+        data, varied = self._data, set()
+        for name in data.parsed.covariates:
+            if data.parsed.shares_a_pooled_term(name):
+                continue
+            variable, settings = contrasts.settings(data, name)
+            if variable in varied:
+                continue
+            varied.add(variable)
+            if settings:
+                (first, reference), *others = ((k, self._with(v)) for k, v in settings.items())
+                yield from ((variable, f"{k} vs {first}", reference, risk) for k, risk in others)
+                continue
+            try:
+                raised = self._with({name: data.frame[name].to_numpy() + 1})
+            except InputError:  # a spline cannot go past its data
+                continue
+            if 0 < raised[0] < 1:
+                yield name, "+1", self._as_observed, raised
 
     @cached_property
     def _as_observed(self) -> Risk:
         return self._risk([], np.empty((1, 0)))
 
-    def _with(self, name: str, value: Any) -> Risk:
+    def _with(self, values: dict[str, Any]) -> Risk:
+        """With these covariates set to one value for everyone, or to one each."""
         data = self._data
         if data.matrix.plain:
+            ((name, value),) = values.items()
             return self._risk([data.terms.index(name)], np.reshape(value, (-1, 1)))
-        involved = data.terms_using(name)
+        involved = {term: read for name in values for term, read in data.terms_using(name).items()}
+        # Where no term mixes these covariates with another, one row stands for all.
+        alone = all(read <= values.keys() for read in involved.values())
+        uniform = alone and not data.aliases and not any(map(np.ndim, values.values()))
+        frame = data.frame.head(1) if uniform else data.frame
+        frame = frame.assign(
+            **{n: pd.Series(v, frame.index, frame[n].dtype) for n, v in values.items()}
+        )
+        if data.aliases:  # whether a row is estimable depends on all its terms
+            return self._risk(list(range(len(data.terms))), data.x_of(frame))
         spec = data.spec.subset(list(involved))
-        # Where no term mixes this covariate with another, one row stands for all.
-        alone = all(names == {name} for names in involved.values())
-        frame = data.frame.head(1) if alone and np.ndim(value) == 0 else data.frame
-        column = pd.Series(value, frame.index, dtype=frame[name].dtype)
-        x = matrix.evaluate(spec, frame.assign(**{name: column}))[0]
+        x = matrix.evaluate(spec, frame)[0]
         return self._risk([data.terms.index(term) for term in spec.column_names], x)
 
     def _risk(self, changed: list[int], x: FloatArray) -> Risk:

@@ -1,4 +1,4 @@
-"""What a column's cells mean: numbers, categories, ids or an outcome."""
+"""What a column's cells mean: numbers, categories or ids."""
 
 import re
 import unicodedata
@@ -10,15 +10,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hetbias.analysis import numerals
+from hetbias.analysis import bands, numerals
 from hetbias.analysis.numerals import Convention
 from hetbias.arrays import FloatArray
 from hetbias.checks import InputError
 
-_ANSWERS = [("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t")]
-_SHORT_WORDS = {"m", "ja", "si", "sí", *(word for pair in _ANSWERS for word in pair)}
+ANSWERS = [("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t")]
+_SHORT_WORDS = {"m", "ja", "si", "sí", *(word for pair in ANSWERS for word in pair)}
 _MAX_CODED_LEVELS = 12
-_MISSING = {token.casefold() for token in numerals.MISSING}
+MISSING = {token.casefold() for token in numerals.MISSING}
+_SPREADSHEET_ERROR = re.compile(r"^(#[^\s#]+[!?]|#{3,}|Err:\d{3})$", re.MULTILINE)
 
 Values: TypeAlias = FloatArray | pd.Categorical
 
@@ -29,31 +30,35 @@ def covariate(column: pd.Series, decimal: Convention, categorical: bool = False)
         levels = column.cat.categories
         if levels.inferred_type == "string":
             texts, codes = list(map(text_of, levels)), column.cat.codes.to_numpy(np.int64)
+            _refuse_spreadsheet_errors(column, map(text_of, column.dropna().unique()))
             return _categories(column, codes, texts, keep_case=True, keep_order=True)
-        if not levels.inferred_type.startswith("mixed"):  # mixed: a Stata number with a few labels
+        if not levels.inferred_type.startswith("mixed"):
             return column.array
     if pd.api.types.is_numeric_dtype(column):
         values = column.to_numpy(float)
         if np.isinf(values).any():
-            _refuse(column, column[np.isinf(values)].iloc[0], "is infinite.")
+            refuse(column, column[np.isinf(values)].iloc[0], "is infinite.")
         return values
-    codes, texts = _distinct(column)
-    present = [text for text in texts if text.casefold() not in _MISSING]
+    codes, texts = distinct(column)
+    present = [text for text in texts if text.casefold() not in MISSING]
     if {text.casefold() for text in present} <= {"true", "false"}:
-        return _spread(codes, [{"true": 1, "false": 0}.get(t.casefold()) for t in texts])
+        return spread(codes, [{"true": 1, "false": 0}.get(t.casefold()) for t in texts])
     words = [text for text in present if not numerals.is_number(text)]
     if not words:
         numbers = _numbers(column, texts, decimal)
         # As codes, 250.1 and 250.10 are two diagnoses.
         if not categorical or len(set(numbers) - {None}) == len(set(present)):
-            return _spread(codes, numbers)
+            return spread(codes, numbers)
+    if bands.are_bands(present):
+        banded = _categories(column, codes, texts, keep_case=True)
+        return banded.reorder_categories(sorted(banded.categories, key=bands.limits))
     coded = len(words) > _MAX_CODED_LEVELS and all(re.match(r"\W*\d", word) for word in words)
     if not categorical and (len(words) < len(present) or coded):
-        _refuse(
+        refuse(
             column,
             words[0],
-            "is not a number. Write plain numbers and leave missing cells blank, or use "
-            f"C({column.name}) if these are categories.",
+            "is not a number. Write plain numbers, name any code for a missing value with "
+            f"missing= (or --missing), or use C({column.name}) if these are categories.",
         )
     return _categories(column, codes, texts, keep_case=categorical)
 
@@ -71,59 +76,27 @@ def ids(column: pd.Series, keep_case: bool = False) -> NDArray[Any]:
     if pd.api.types.is_float_dtype(column):
         digits = np.finfo(getattr(column.dtype, "numpy_dtype", column.dtype)).nmant + 1
         for value in column[column.abs() > 2**digits]:
-            _refuse(column, value, "has lost digits. Store ids as text or whole numbers.")
+            refuse(column, value, "has lost digits. Store ids as text or whole numbers.")
     if pd.api.types.is_numeric_dtype(column):
         # Among floats, as a gap in nullable integers would make them, long ids would merge.
         return column.to_numpy(None if isinstance(column.dtype, np.dtype) else object)
-    codes, texts = _distinct(column)
+    codes, texts = distinct(column)
     if rounded := re.search(r"^\d[.,]\d+[eE]\+(1\d|[2-9]\d)$", "\n".join(texts), re.MULTILINE):
-        _refuse(column, rounded[0], "is an id that a spreadsheet has rounded. Store ids as text.")
+        refuse(column, rounded[0], "is an id that a spreadsheet has rounded. Store ids as text.")
     if not keep_case and len({text.casefold() for text in texts}) < len(set(texts)):
         for folded, spellings in _by_case(texts).items():
-            if len(spellings) > 1 and folded not in _MISSING:
+            if len(spellings) > 1 and folded not in MISSING:
                 _refuse_twins(column, spellings)
-    labels = [None if text.casefold() in _MISSING else text for text in texts]
+    labels = [None if text.casefold() in MISSING else text for text in texts]
     return np.array([*labels, None], dtype=object)[codes]
 
 
-def outcome(column: pd.Series, decimal: Convention, event: object) -> tuple[FloatArray, str]:
-    """1 for the event and 0 otherwise, and the event's label."""
-    codes, texts = _distinct(column)
-    keys = [_key(text, decimal) for text in texts]
-    levels = {key: text for key, text in reversed(list(zip(keys, texts, strict=True))) if key}
-    listed = _listed(sorted(levels.values()))
-    if len(levels) > 2:
-        raise InputError(
-            f"The outcome {column.name} must have two levels, and has {len(levels):,}: {listed}. "
-            "If it counts events, give the totals with trials= (or --trials)."
-        )
-    if len(levels) < 2:
-        raise InputError(f"The outcome {column.name} is constant ({listed or 'always missing'}).")
-    if event is None:
-        pairs = [pair for pair in [("0.0", "1.0"), *_ANSWERS] if set(pair) == set(levels)]
-        if not pairs:
-            raise InputError(
-                f"The outcome {column.name} has the levels {listed}. Say which is the event with "
-                "event= (or --event)."
-            )
-        event = pairs[0][1]
-    key = _key(str(event), Convention("."))
-    if key not in levels:
-        raise InputError(f"The event {event!r} is not a level of {column.name}: {listed}.")
-    return _spread(codes, [k and float(k == key) for k in keys]), levels[str(key)]
-
-
-def _key(text: str, decimal: Convention) -> str | None:
-    """One spelling for each level of an outcome."""
-    text = text.strip().casefold()
-    number = {"true": 1.0, "false": 0.0}.get(text, numerals.parse(text, decimal.mark))
-    return None if text in _MISSING else text if number is None else str(number)
-
-
-def _distinct(column: pd.Series) -> tuple[np.ndarray, list[str]]:
+def distinct(column: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Each row's code (−1 if blank), and each code's text."""
     codes, values = pd.factorize(column.array)
-    return codes, [text_of(value) for value in values.tolist()]
+    texts = [text_of(value) for value in values.tolist()]
+    _refuse_spreadsheet_errors(column, texts)
+    return codes, texts
 
 
 def text_of(value: object) -> str:
@@ -132,12 +105,19 @@ def text_of(value: object) -> str:
     return f"{value:.0f}" if whole else unicodedata.normalize("NFC", " ".join(str(value).split()))
 
 
+def key_of(value: object, mark: str) -> str:
+    """One spelling for each word, whatever its case, and for each number."""
+    text = text_of(value).casefold()
+    number = {"true": 1.0, "false": 0.0}.get(text, numerals.parse(text, mark))
+    return text if number is None else str(number)
+
+
 def as_number(value: object) -> str:
     """`text_of`, with one spelling for each number: 007, 7 and 7.0 are all 7."""
     return re.sub(r"^0*(\d+?)(\.0*)?$", r"\1", text_of(value))
 
 
-def _spread(codes: np.ndarray, values: list[object]) -> FloatArray:
+def spread(codes: np.ndarray, values: list[object]) -> FloatArray:
     return np.array([*values, None], dtype=float).take(codes)
 
 
@@ -147,11 +127,11 @@ def _numbers(column: pd.Series, texts: list[str], decimal: Convention) -> list[o
     values: list[object] = []
     for text in texts:
         value = numerals.parse(text, mark)
-        if text.casefold() not in _MISSING:
+        if text.casefold() not in MISSING:
             if value is None:
-                _refuse(column, text, f"does not use {mark!r} for decimals, as other cells do.")
+                refuse(column, text, f"does not use {mark!r} for decimals, as other cells do.")
             if doubtful and doubtful in text:
-                _refuse(column, text, "could be decimals or thousands. Say with --decimal . or ,")
+                refuse(column, text, "could be decimals or thousands. Say with --decimal . or ,")
         values.append(value)
     return values
 
@@ -173,9 +153,7 @@ def _categories(
     for folded, spellings in _by_case(texts).items():
         # AA, Aa and aa are three genotypes.
         may_be_codes = len(folded) <= 2 and folded not in _SHORT_WORDS
-        if re.fullmatch(r"#[a-z/0]+[!?]", folded) and frequency[spellings[0]]:
-            _refuse(column, spellings[0], "is a spreadsheet's error. Mend it, or leave it blank.")
-        if folded in _MISSING:
+        if folded in MISSING:
             level |= dict.fromkeys(spellings)
         elif not may_be_codes:
             level |= dict.fromkeys(spellings, max(spellings, key=frequency.__getitem__))
@@ -185,7 +163,7 @@ def _categories(
     others = set(filter(None, labels)) - {"NO"}
     if "NA" in texts and all(re.fullmatch("[A-Z]{2}", label) for label in others):
         if not keep_order:
-            _refuse(column, "NA", "could be a code or missing. Rename it, or leave it blank.")
+            refuse(column, "NA", "could be a code or missing. Rename it, or leave it blank.")
         labels[texts.index("NA")] = "NA"  # a Categorical has its own way to say missing
     order = list(dict.fromkeys(filter(None, labels))) if keep_order else None
     return pd.Categorical([*labels, None], order)[codes]
@@ -198,12 +176,13 @@ def _by_case(texts: Iterable[str]) -> dict[str, list[str]]:
     return spellings
 
 
-def _listed(labels: list[str]) -> str:
-    return ", ".join(map(repr, labels[:8])) + ", …" * (len(labels) > 8)
+def _refuse_spreadsheet_errors(column: pd.Series, texts: Iterable[str]) -> None:
+    if error := _SPREADSHEET_ERROR.search("\n".join(texts)):
+        refuse(column, error[0], "is a spreadsheet's error. Mend it, or leave it blank.")
 
 
 def _refuse_twins(column: pd.Series, spellings: list[str]) -> NoReturn:
-    _refuse(
+    refuse(
         column,
         spellings[1],
         f"differs from {spellings[0]!r} only in case. Spell them alike, or write C({column.name}) "
@@ -211,6 +190,6 @@ def _refuse_twins(column: pd.Series, spellings: list[str]) -> NoReturn:
     )
 
 
-def _refuse(column: pd.Series, value: object, problem: str) -> NoReturn:
+def refuse(column: pd.Series, value: object, problem: str) -> NoReturn:
     row = next(row for row, cell in column.items() if text_of(cell) == text_of(value))
     raise InputError(f"Column {column.name}, row {row}: {text_of(value)!r} {problem}")

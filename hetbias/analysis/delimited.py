@@ -2,116 +2,100 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from hetbias.analysis import numerals
-from hetbias.analysis.request import TOP, Request, Table, check_length
-from hetbias.arrays import BoolArray
+from hetbias.analysis.request import TOP, Request, check_length
+from hetbias.analysis.table import Table
 from hetbias.checks import InputError
 
 
-def read_delimited(path: Path, request: Request) -> Table:
-    content = _as_utf8(path, request.encoding).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    check_length(max(content.count(b"\n") - TOP, 1))
-    top = [line.decode() for line in islice(io.BytesIO(content), 2 * TOP)]
-    if not "".join(top).strip():
-        raise InputError(f"{path} is empty.")
-    splits = [[re.split(marks, line) for line in top[:TOP]] for marks in (r"[,;\t|]", r"\s+")]
-    header, score = max(map(request.header, splits), key=lambda found: found[1])
-    filled = [line for line in top[header:] if line.strip()][:50]
-    marks = [mark for mark in ",;\t|" if mark in top[header]] or [" "] * (score > 1) or [";"]
-    separator = marks[0]
-    if len(marks) > 1:
-        import clevercsv  # slow to import, and seldom needed
-
-        dialect = clevercsv.Sniffer().sniff("".join(filled), delimiters=marks)
-        separator = (dialect and dialect.delimiter) or separator
-    content = content[len("".join(top[:header]).encode()) :]
-    try:
-        return _parse(content, separator, header + 1, request)
-    except (csv.Error, pd.errors.ParserError) as error:
-        raise InputError(f"Cannot read {path}: {error}. Look for an unclosed quote.") from None
-
-
-def _as_utf8(path: Path, encoding: str | None) -> bytes:
-    import charset_normalizer
-
-    # Left to choose among all code pages, the detector takes Western text for Polish or Japanese.
-    encodings = [re.sub("[-_]sig$", "", encoding)] if encoding else ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1).best()
-    if match is None or "\0" in str(match):
-        raise InputError(
-            f"{path} is not text in {' or '.join(encodings)}. Save it as CSV, xlsx or Stata "
-            "data, or name its encoding with --encoding."
-        )
-    return match.output()
-
-
-def _parse(body: bytes, separator: str, header_row: int, request: Request) -> Table:
-    header, *sample = islice(_rows(body, separator), TOP)
-    if separator in " \t" and {len(row) for row in sample} == {len(header) + 1} == {
-        _width(sample[0])
-    }:
-        body, header = b'""' + separator.encode() + body, ["", *header]  # R's unheaded row names
+def read_delimited(content: bytes, request: Request) -> Table:
+    """`content` is UTF-8 text, with a line feed between rows and none after the last."""
+    lines = content.count(b"\n") + 1
+    check_length(max(lines - TOP, 1))
+    marks = [mark for mark in ";,\t| " if mark == ";" or mark.encode() in content]
+    separator = max(marks, key=lambda mark: _plausibility(content, mark, request))
+    start, header, sample = _top(content, separator, request)
     found = request.locate(header)
-    filled = _filled_rows(body, separator, len(header), header_row)
-    check_length(int(filled.sum()))
-    cells = [[row[i] for row in sample if i < len(row)] for i in range(len(header))]
+    cells = {i: [row[i] for row in sample if i < len(row)] for i in found.values()}
     quantities = [i for name, i in found.items() if name not in request.labels]
     numeric = {i for i in quantities if any(map(numerals.is_number, cells[i]))}
     mark = request.decimal or numerals.decimal_mark(cell for i in numeric for cell in cells[i])
     if separator != ",":
         mark = mark or numerals.decimal_mark(cell for row in sample[:20] for cell in row)
     decimal = numerals.convention(mark, separator)
-    frame = pd.read_csv(
-        io.BytesIO(body),
-        sep=separator,
-        header=0,
-        index_col=False,
-        names=range(len(header)),
-        usecols=list(found.values()),
-        dtype={i: str for i in found.values() if i not in numeric},
-        decimal=decimal.mark,
-        na_values=dict.fromkeys(numeric, numerals.MISSING),
-        keep_default_na=False,
-        skip_blank_lines=False,
-        skipinitialspace=True,
-        low_memory=False,
-    )
-    frame = frame.set_axis(frame.index + header_row + 1)[filled]
-    return Table.of(frame, {name: frame.columns.get_loc(i) for name, i in found.items()}, decimal)
-
-
-def _filled_rows(body: bytes, separator: str, columns: int, header_row: int) -> BoolArray:
-    """Which rows hold anything. Refuses two faults that pandas would pass over in silence."""
-    widths = np.array(
-        [len(row) if row and row[-1] else _width(row) for row in _rows(body, separator)]
-    )
-    if len(widths) < body.count(b"\n") + (not body.endswith(b"\n")):
-        for number, row in enumerate(_rows(body, separator), start=header_row):
-            for cell in row:
-                if cell.count(separator) >= max(columns - 1, 1) * cell.count("\n") > 1:
-                    raise InputError(
-                        f"An unclosed quote in row {number} swallows the rows after it. Remove it."
-                    )
-    for i in np.flatnonzero(widths > columns):
-        raise InputError(
-            f"Row {i + header_row} has {widths[i]} cells and the header has {columns}. A value may "
-            f"contain {separator!r} without quotes around it."
+    positions = range(max(map(len, [header, *sample])) + 1)
+    # Only if every row has one space a gap can two spaces be taken to enclose a blank cell.
+    padded = separator != " " or content.count(b" ") != (len(header) - 1) * lines
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(content),
+            sep=separator,
+            skiprows=start + 1,
+            names=positions,
+            # One byte of an unwanted cell is enough to show that it is filled.
+            dtype={i: str if i in cells else "S1" for i in positions if i not in numeric},
+            decimal=decimal.mark,
+            na_values={i: numerals.MISSING if i in numeric else [""] for i in cells},
+            keep_default_na=False,
+            skip_blank_lines=False,
+            skipinitialspace=padded,
+            low_memory=False,
         )
-    return widths[1:] > 0
+    except pd.errors.ParserError as error:
+        _refuse_faulty_row(content, separator, start, len(header))
+        raise InputError(f"{str(error).strip()}. Look for an unclosed quote.") from None
+    filled = np.array([c.notna() if i in cells else c.to_numpy() != b"" for i, c in frame.items()])
+    may_be_short = separator == " " and padded and not filled[len(header) - 1].all()
+    if may_be_short or filled[len(header) :].any() or start + 1 + len(frame) < lines:
+        _refuse_faulty_row(content, separator, start, len(header))
+    return Table.of(frame.set_axis(frame.index + start + 2)[filled.any(axis=0)], found, decimal)
 
 
-def _rows(body: bytes, separator: str) -> Iterator[list[str]]:
-    lines = io.TextIOWrapper(io.BytesIO(body), encoding="utf-8")
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def _plausibility(content: bytes, separator: str, request: Request) -> tuple[int, int]:
+    """The wanted columns that a separator finds, and the rows that it splits like the header."""
+    with suppress(csv.Error):  # the wrong one can leave a cell too long to read
+        _, header, sample = _top(content, separator, request)
+        alike = sum(len(row) == len(header) > 1 for row in sample)
+        return request.header([header])[1], alike
+    return -1, 0
 
 
-def _width(row: list[str]) -> int:
-    return max((i + 1 for i, cell in enumerate(row) if cell.strip()), default=0)
+def _top(
+    content: bytes, separator: str, request: Request
+) -> tuple[int, list[str], list[list[str]]]:
+    """How many rows precede the header, the header, and the first rows below it."""
+    rows = list(islice(_rows(content, separator), 2 * TOP))
+    start = request.header(rows[:TOP])[0]
+    header, sample = rows[start], [row for row in rows[start + 1 : start + TOP] if row]
+    one_more = {len(row) for row in sample} == {len(header) + 1} and sample[0][-1]
+    unheaded_row_names = [""] if one_more and separator in " \t" else []  # as R writes them
+    return start, unheaded_row_names + header, sample
+
+
+def _refuse_faulty_row(content: bytes, separator: str, start: int, columns: int) -> None:
+    """Name any row whose cells may have slipped from their columns."""
+    for number, row in islice(enumerate(_rows(content, separator), 1), start + 1, None):
+        if any(cell.count(separator) >= max(columns - 1, 1) * cell.count("\n") > 1 for cell in row):
+            raise InputError(f"An unclosed quote in row {number} swallows the rows after it.")
+        if "".join(row[columns:]).strip():
+            advice = f"A value may contain {separator!r} without quotes around it."
+        elif separator == " " and 0 < len(row) < columns:
+            advice = "Between spaces, a missing cell must be written as NA."
+        else:
+            continue
+        raise InputError(
+            f"Row {number} has {len(row)} cells and the header has {columns}. {advice}"
+        )
+
+
+def _rows(content: bytes, separator: str) -> Iterator[list[str]]:
+    lines = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8")
+    stripped = (line.rstrip(" \n") + "\n" for line in lines)
+    return csv.reader(stripped, delimiter=separator, skipinitialspace=True)

@@ -1,27 +1,28 @@
 """`fit`: a formula and data in, a `FitResult` out."""
 
-import os
 from collections.abc import Sequence
+from typing import Any
 
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from hetbias import checks
-from hetbias.analysis import diagnosis
-from hetbias.analysis.dataset import prepare
-from hetbias.analysis.request import Request
+from hetbias.analysis import crossing, diagnosis
+from hetbias.analysis.preparing import prepare
+from hetbias.analysis.request import Request, missing_codes
 from hetbias.analysis.result import FitResult
 from hetbias.estimation.models import fit_logistic, fit_mixed
 
 
 def fit(
     formula: str,
-    data: pd.DataFrame | str | os.PathLike[str],
+    data: Any,
     groups: str | Sequence[str] | None = None,
     event: object = None,
     *,
     trials: str | ArrayLike | None = None,
+    frequency: str | ArrayLike | None = None,
     offset: str | ArrayLike | None = None,
+    missing: Any = (),
     cov_type: str = "nonrobust",
     sheet: str | None = None,
     encoding: str | None = None,
@@ -32,19 +33,25 @@ def fit(
     Parameters
     ----------
     formula
-        In formulaic's syntax, such as ``"y ~ x + C(site) + np.log(age)"``.
+        In formulaic's syntax, such as ``"y ~ x + C(site) + np.log(age)"``. As in lme4, it may
+        have ``(1 | practice/patient)`` on the right and ``cbind(events, others)`` on the left.
     data
-        A DataFrame, or the path of a CSV, TSV, Excel or Stata file.
+        A data frame, such as pandas' or polars', or the path of a CSV, TSV, Excel, Stata, SPSS or
+        SAS file.
     groups
         The column, or two columns with the outermost first, whose values get random intercepts.
-        Without it the fit is ordinary logistic regression.
+        With none here or in the formula, the fit is ordinary logistic regression.
     event
         The outcome's level that is modelled. It is needed unless the levels are 0/1, False/True,
         no/yes or N/Y.
     trials
-        A column's name, or values, if the outcome counts events out of so many trials.
+        A column's name, or values, if the outcome is a count or a proportion of so many trials.
+    frequency
+        A column's name, or values, if each row stands for so many identical rows.
     offset
         A column's name, or values, to add to the log odds.
+    missing
+        Numbers or words that mean a missing value in any column, such as ``[-99, "refused"]``.
     cov_type
         ``"cluster"`` for standard errors that are robust within the outermost groups.
     sheet, encoding, decimal
@@ -59,8 +66,9 @@ def fit(
     (['Intercept', 'x'], ['individual'])
     """
     robust = checks.choice("cov_type", cov_type, ["nonrobust", "cluster"]) == "cluster"
-    options = Request([], sheet=sheet, encoding=encoding, decimal=decimal)
-    dataset = prepare(formula, data, groups, event, trials, offset, options)
+    codes = missing_codes(missing)
+    options = Request([], sheet=sheet, encoding=encoding, decimal=decimal, missing=codes)
+    dataset = prepare(formula, data, groups, event, trials, frequency, offset, options)
     if robust and not dataset.levels:
         raise checks.InputError("Cluster-robust errors need groups to say what the clusters are.")
     diagnosis.check_rank(dataset)
@@ -68,6 +76,7 @@ def fit(
     logistic = fit_logistic(dataset.sample)
     if not logistic.converged[0]:
         raise diagnosis.separation(dataset, logistic)
+    crossing.check_nested(dataset, logistic)
     full = fit_mixed(logistic, dataset.groups) if dataset.levels else logistic
     if not full.converged[0]:
         raise diagnosis.divergence(dataset, full)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from hetbias.analysis import columns
 from hetbias.analysis.columns import as_number, text_of
+from hetbias.analysis.intercepts import OTHER_TOOLS, Nesting
 from hetbias.arrays import FloatArray, IntArray
 from hetbias.checks import InputError
 
@@ -21,8 +22,13 @@ class Level:
     """Each row's group, counted from 0."""
     labels: dict[str, NDArray[Any]]
     """Each group's id; for an inner level, its outer id first."""
-    recurring: int = 0
-    """Ids that appear in more than one outer group, and so name different groups."""
+    parts: tuple[IntArray, ...] = ()
+    """For an inner level: each group's outer group, and its own id, both counted from 0."""
+
+    @property
+    def recurring(self) -> int:
+        """Ids that appear in more than one outer group, and so name different groups."""
+        return int((np.bincount(self.parts[1]) > 1).sum()) if self.parts else 0
 
     @property
     def count(self) -> int:
@@ -48,14 +54,19 @@ class Level:
         return np.asarray(index.get_indexer(pd.MultiIndex.from_arrays(wanted)))
 
 
-def levels(ids: dict[str, NDArray[Any]]) -> list[Level]:
+def levels(ids: dict[str, NDArray[Any]], nesting: Nesting) -> list[Level]:
     """The levels, outermost first. Inner ids are read within their outer group."""
     numbered = {name: pd.factorize(column) for name, column in ids.items()}
     found = [Level(name, codes, {name: labels}) for name, (codes, labels) in numbered.items()]
     if len(found) < 2:
         return found
+    if nesting == "unknown":
+        found.sort(key=lambda level: level.count)
     outer, inner = found
     codes, pairs = pd.factorize(outer.codes * inner.count + inner.codes)
+    if nesting == "unknown" and len(pairs) > inner.count:
+        evidence = f"Neither {outer.name} nor {inner.name} lies within the other"
+        raise crossed(evidence, *ids)
     # A few mistyped ids must not hide the wrong order. Ids that restart at 1 are not that.
     nearly = len(pairs) <= 1.02 * outer.count and np.bincount(inner.codes).max() < 0.9 * len(codes)
     if outer.count > inner.count > 1 and (nearly or len(pairs) == outer.count):
@@ -63,7 +74,8 @@ def levels(ids: dict[str, NDArray[Any]]) -> list[Level]:
         raise InputError(
             f"Every {outer.name}{f' but {strays}' if strays else ''} lies within one {inner.name}, "
             "so the groups are inner first. "
-            f"Give the outermost first: groups={[inner.name, outer.name]}."
+            f"Give the outermost first: groups={[inner.name, outer.name]}, or "
+            f"(1 | {inner.name}/{outer.name})."
         )
     if len(pairs) == outer.count:
         raise InputError(
@@ -75,13 +87,34 @@ def levels(ids: dict[str, NDArray[Any]]) -> list[Level]:
         level.name: level.labels[level.name][own]
         for level, own in zip(found, by_level, strict=True)
     }
-    return [outer, Level(inner.name, codes, labels, int((np.bincount(by_level[1]) > 1).sum()))]
+    return [outer, Level(inner.name, codes, labels, by_level)]
+
+
+def crossed(evidence: str, outer: str, inner: str) -> InputError:
+    return InputError(
+        f"{evidence}, so the groups look crossed. {_if_crossed(outer, inner)} "
+        f"If the ids merely restart in each {outer}, say so by adding + (1 | {outer}/{inner}) to "
+        "the formula, with no other groups."
+    )
+
+
+def _if_crossed(outer: str, inner: str) -> str:
+    return (
+        f"Group by {outer} alone and add C({inner}) to the formula, in place of any term that is "
+        f"fixed for each {inner}; or fit crossed effects with {OTHER_TOOLS}."
+    )
 
 
 def check_identified(level: Level, events: FloatArray, trials: FloatArray) -> None:
     in_group, size = np.bincount(level.codes, events), np.bincount(level.codes, trials)
     if len(size) == 1:
         raise InputError(f"There is only one {level.name}, so its σ is not identified.")
+    if size.max() == 1 and level.recurring:
+        outer, inner = level.labels
+        raise InputError(
+            f"Every {inner} has one observation in each {outer}, so as a nested group its σ is not "
+            f"identified. Are the groups crossed? {_if_crossed(outer, inner)}"
+        )
     if size.max() == 1:
         raise InputError(
             f"Every {level.name} has one observation, so σ is not identified. Without repeats, "

@@ -1,5 +1,6 @@
 """The model matrix of a formula."""
 
+import ast
 import math
 import warnings
 from functools import cached_property
@@ -9,20 +10,30 @@ import numpy as np
 import pandas as pd
 from formulaic import Formula, ModelSpec
 from formulaic.errors import DataMismatchWarning, FormulaicError
+from formulaic.utils.stateful_transforms import stateful_eval
 
-from hetbias.analysis.formula import Parsed, columns_of
+from hetbias.analysis import expressions
+from hetbias.analysis.formula import Parsed
 from hetbias.arrays import FloatArray
 from hetbias.checks import InputError
 
 MAX_TERMS = 300
 MAX_CELLS = 100_000_000
+_MAX_COPIES = 1_000_000
 
 
 class ModelMatrix:
     """The matrix `x` of some covariates, and the names of its columns, `terms`."""
 
-    def __init__(self, formula: Parsed, covariates: dict[str, Any], index: pd.Index) -> None:
-        self._formula, self._covariates, self._index = formula, covariates, index
+    def __init__(
+        self,
+        formula: Parsed,
+        covariates: dict[str, Any],
+        index: pd.Index,
+        copies: FloatArray | None,
+    ) -> None:
+        """`copies` is how many rows each stands for, in a frequency table."""
+        self.formula, self._covariates, self._index = formula, covariates, index
         levels = {
             name: len(pd.unique(values))
             for name, values in covariates.items()
@@ -35,13 +46,14 @@ class ModelMatrix:
                 )
 
         def width(term: Any) -> int:
-            return math.prod(levels.get(n, 2) - 1 for f in term.factors for n in columns_of(f))
+            return math.prod(levels.get(n, 2) - 1 for n in formula.reads[term])
 
         widest = max(formula.terms, key=width)
         _check_size(len(index), sum(map(width, formula.terms)), widest)
         self.plain = bool(formula.plain) and not levels
         if not self.plain:
-            self.x, self.spec = evaluate(formula.terms, self.frame)
+            recipe = formula.terms if copies is None else self._learnt_from(copies)
+            self.x, self.spec = evaluate(recipe, self.frame)
             self.terms, self._covariates = list(self.spec.column_names), {}
             _check_size(len(index), len(self.terms), widest)
             if not np.isfinite(self.x).all():
@@ -60,7 +72,33 @@ class ModelMatrix:
     @cached_property
     def spec(self) -> ModelSpec:
         """formulaic's recipe for making the matrix again from new rows."""
-        return evaluate(self._formula.terms, self.frame.head(1))[1]
+        return evaluate(self.formula.terms, self.frame.head(1))[1]
+
+    def values_of(self, node: ast.AST) -> pd.Series:
+        """Part of the formula, worked out for these rows but not coded as columns."""
+        context = self.spec.get_materializer(self.frame).layered_context
+        state = dict(self.spec.transform_state)
+        with np.errstate(all="ignore"):
+            values = stateful_eval(ast.unparse(node), context, None, state, self.spec)
+        return pd.Series(getattr(values, "__wrapped__", values)).reset_index(drop=True)
+
+    def _learnt_from(self, copies: FloatArray) -> Formula | ModelSpec:
+        """The recipe, with the means and knots that center() or bs() would find in every copy."""
+        for factor in self.formula.pooled:
+            raise InputError(
+                f"{factor} may depend on all the rows, and would ignore their frequencies. Write "
+                "it with plain numbers, or use center() or scale()."
+            )
+        stateful = list(filter(expressions.is_stateful, self.formula.factors.values()))
+        if not stateful:
+            return self.formula.terms
+        if copies.sum() > _MAX_COPIES:
+            raise InputError(
+                f"{ast.unparse(stateful[0])} needs frequencies that sum to at most "
+                f"{_MAX_COPIES:,}. Write it with plain numbers, as in I(age - 50)."
+            )
+        rows = np.arange(len(copies)).repeat(copies.astype(int))
+        return evaluate(self.formula.terms, self.frame.iloc[rows])[1]
 
 
 def evaluate(recipe: Formula | ModelSpec, frame: pd.DataFrame) -> tuple[FloatArray, ModelSpec]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hetbias.analysis import columns, matrix
+from hetbias.analysis import columns
 from hetbias.analysis.dataset import Dataset
 from hetbias.analysis.reading import read
 from hetbias.arrays import FloatArray
@@ -15,9 +15,9 @@ from hetbias.checks import InputError
 
 def new_rows(data: Dataset, new: object, groups: list[str]) -> pd.DataFrame:
     """The model's columns of `new`, with categories spelled as they were in the fit."""
-    for name in sorted(data.pooled):
+    for factor in data.parsed.pooled:
         raise InputError(
-            f"A term in {name} depends on all the rows at once, so it would mean something else in "
+            f"{factor} may depend on all the rows at once, so it could mean something else in "
             "new ones. Use center() or scale(), or make it a column, and fit again."
         )
     if not isinstance(data.offset, str) and np.ndim(data.offset):
@@ -26,13 +26,13 @@ def new_rows(data: Dataset, new: object, groups: list[str]) -> pd.DataFrame:
     names = list(dict.fromkeys([*data.parsed.covariates, *groups, *extras]))
     labels = [*groups, *filter(data.categories, data.parsed.covariates)]
     table = read(new, replace(data.request, names=names, labels=labels, sheet=None))
-    frame = pd.DataFrame(table.columns, table.index)
+    frame = pd.DataFrame({name: table.labelled(name) for name in groups}, table.index)
     for name in [*data.parsed.covariates, *extras]:
         levels = data.categories(name) if name in data.frame else None
         if levels is None:
-            frame[name] = columns.quantity(frame[name], table.decimal)
+            frame[name] = table.quantity(name)
         else:
-            frame[name] = columns.covariate(frame[name], table.decimal, categorical=True)
+            frame[name] = table.covariate(name, categorical=True)
             frame[name] = _as_fitted(frame[name], levels)
     return frame
 
@@ -42,7 +42,11 @@ def log_odds(data: Dataset, frame: pd.DataFrame, beta: FloatArray) -> FloatArray
     complete = frame[data.parsed.covariates].notna().all(axis=1).to_numpy()
     result = np.full(len(frame), np.nan)
     if complete.any():
-        result[complete] = matrix.evaluate(data.spec, frame[complete])[0] @ beta
+        result[complete] = data.x_of(frame[complete]) @ beta
+    for row in frame.index[complete & np.isnan(result)] if data.not_estimable else []:
+        raise InputError(
+            f"Row {row} needs a combination that the fit never saw, so its risk is not estimable."
+        )
     return result + (
         frame[data.offset].to_numpy() if isinstance(data.offset, str) else data.offset or 0
     )

@@ -4,76 +4,98 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
 from hetbias import checks
-from hetbias.analysis import numerals
+from hetbias.analysis import numerals, statistical, workbooks
 from hetbias.analysis.delimited import read_delimited
-from hetbias.analysis.request import TOP, Request, Table, check_length
+from hetbias.analysis.request import Request, check_length
+from hetbias.analysis.table import Table
 from hetbias.checks import InputError
 
 MAX_BYTES = 1_000_000_000
-_WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 
 
 def read(data: object, request: Request) -> Table:
     if request.decimal is not None:
         checks.choice("decimal mark", request.decimal, [".", ","])
     if isinstance(data, str | os.PathLike):
-        path = Path(data)
-        if not path.exists() or path.is_dir():
-            raise InputError(f"There is no file {path}.")
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_BYTES / 1e9:g} GB.")
-        if path.suffix.lower() == ".dta":
-            data = _stata(path, request)
-        elif path.suffix.lower() in _WORKBOOKS:
-            data = _workbook(path, request)
-        else:
-            return read_delimited(path, request)
-    elif isinstance(data, dict):
+        with _explained(data):
+            table = _file(Path(data), request)
+    else:
+        table = _frame(data, request)
+    check_length(len(table.index))
+    return table.without(request.missing) if request.missing else table
+
+
+def _file(path: Path, request: Request) -> Table:
+    if not path.exists() or path.is_dir():
+        raise InputError(f"There is no file {path}.")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_BYTES / 1e9:g} GB.")
+    if path.suffix.lower() in statistical.READERS:
+        return statistical.read_statistical(path, request)
+    if path.suffix.lower() in workbooks.SUFFIXES:
+        return _frame(workbooks.read_workbook(path, request), request)
+    return read_delimited(_as_utf8(path, request.encoding), request)
+
+
+def _as_utf8(path: Path, encoding: str | None) -> bytes:
+    import charset_normalizer
+
+    if encoding:
+        text = path.read_bytes().decode(encoding)
+    else:
+        # Left to choose among all code pages, it takes Western text for Polish or Japanese.
+        usual = ["utf_8", "utf_16", "cp1252"]
+        match = charset_normalizer.from_path(path, cp_isolation=usual, threshold=1).best()
+        text = "\0" if match is None else str(match)
+    if "\0" in text:
+        raise InputError(
+            f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as CSV "
+            "or xlsx, or name its encoding with --encoding."
+        )
+    if not text.strip():
+        raise InputError(f"{path} is empty.")
+    content = text.removeprefix("\ufeff").encode()
+    return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n").rstrip(b"\n")
+
+
+def _frame(data: Any, request: Request) -> Table:
+    decimal = numerals.convention(request.decimal)
+    if isinstance(data, dict):
         with _explained("the dict"):
             data = pd.DataFrame(data, None if any(map(np.ndim, data.values())) else [0])
-    if not isinstance(data, pd.DataFrame):
-        raise InputError(f"data must be a pandas DataFrame or a path, not {type(data).__name__}.")
-    found = request.locate(data.columns)
-    check_length(len(data))
-    return Table.of(data, found, numerals.convention(request.decimal))
+    if isinstance(data, pd.DataFrame):
+        return Table.of(data, request.locate(data.columns), decimal)
+    frame = nw.from_native(data, pass_through=True)
+    if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
+        raise InputError(f"data must be a data frame or a path, not {type(data).__name__}.")
+    with _explained("the frame"):
+        rows = frame.lazy().collect()
+    found = request.locate(rows.columns)
+    columns = {name: pd.Series(_for_pandas(rows[:, i]), name=name) for name, i in found.items()}
+    return Table(columns, pd.RangeIndex(len(rows)), decimal)
 
 
-def _stata(path: Path, request: Request) -> pd.DataFrame:
-    with _explained(path), pd.read_stata(path, iterator=True) as file:
-        names = list(file.variable_labels())
-    # Only these columns, since one with faulty value labels would spoil the whole file.
-    wanted = [names[i] for i in request.locate(names).values()]
-    with _explained(path):
-        frame = pd.read_stata(path, columns=wanted)
-    return frame.set_axis(frame.index + 1)
-
-
-def _workbook(path: Path, request: Request) -> pd.DataFrame:
-    with _explained(path):
-        options = {"header": None, "dtype": object, "na_filter": False, "engine": "calamine"}
-        sheets = pd.read_excel(path, sheet_name=None, **options)
-    if request.sheet is not None:
-        sheets = {request.sheet: sheets[checks.choice("sheet", request.sheet, sheets)]}
-    headers = {name: request.header(rows.head(TOP).to_numpy()) for name, rows in sheets.items()}
-    best = max(score for _, score in headers.values())
-    names = [name for name, (_, score) in headers.items() if score == best]
-    if len(names) > 1 and best == len(request.names):
-        raise InputError(f"The sheets {names} all have these columns. Choose one with --sheet.")
-    cells, header = sheets[names[0]], headers[names[0]][0]
-    if cells.empty:
-        raise InputError(f"{path} is empty.")
-    rows = cells.iloc[header + 1 :].set_axis(cells.iloc[header], axis=1)
-    return rows.set_axis(rows.index + 1)[(rows != "").any(axis=1).to_numpy()]
+def _for_pandas(column: nw.Series) -> Any:
+    """Not by `to_pandas`, which needs pyarrow."""
+    if isinstance(column.dtype, nw.Enum):
+        return pd.Categorical(column.to_numpy(), column.dtype.categories)
+    if column.dtype.is_integer() and column.null_count():  # as floats, long ids would merge
+        return pd.array(column.to_list())
+    return column.to_numpy()
 
 
 @contextmanager
 def _explained(source: object) -> Iterator[None]:
     try:
         yield
+    except InputError:
+        raise
     except Exception as error:  # these readers have no common class of error
         raise InputError(f"Cannot read {source}: {' '.join(str(error).split())}") from None

@@ -1,10 +1,9 @@
 """Which columns a model needs, and finding them among a file's headings."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
-
-import pandas as pd
 
 from hetbias import checks
 from hetbias.analysis import numerals
@@ -17,24 +16,6 @@ TOP = 200
 
 
 @dataclass(frozen=True)
-class Table:
-    """The requested columns. A file's rows are labelled with their row numbers."""
-
-    columns: dict[str, pd.Series]
-    index: pd.Index
-    decimal: numerals.Convention
-
-    @classmethod
-    def of(cls, rows: pd.DataFrame, found: dict[str, int], decimal: numerals.Convention) -> "Table":
-        """The columns at the positions `found`, under the names that the user gave them."""
-        columns = {}
-        for name, position in found.items():
-            as_named = rows.columns.is_unique and rows.columns[position] == name
-            columns[name] = rows[name] if as_named else rows.iloc[:, position].rename(name)
-        return cls(columns, rows.index, decimal)
-
-
-@dataclass(frozen=True)
 class Request:
     names: Sequence[str]
     """The columns needed. Case and stray spaces in the file's header do not matter."""
@@ -44,15 +25,20 @@ class Request:
     sheet: str | None = None
     encoding: str | None = None
     decimal: str | None = None
+    missing: Sequence[str] = ()
+    """The user's own codes for a missing value."""
 
     def header(self, rows: Iterable[Iterable[object]]) -> tuple[int, int]:
         """The row that names most of the wanted columns, and how many it names."""
-        wanted, scores = [_plain(name) for name in self.names], []
-        for row in rows:
+        wanted, best, position = [_plain(name) for name in self.names], (0, 0), 0
+        for i, row in enumerate(rows):
             cells = set(map(_plain, row)) - {""}
-            words = sum(cell[0].isalpha() for cell in cells)
-            scores.append((sum(name in cells for name in wanted), words))
-        return (scores.index(max(scores)), max(scores)[0]) if scores else (0, 0)
+            score = sum(name in cells for name in wanted), sum(cell[0].isalpha() for cell in cells)
+            if score > best:
+                best, position = score, i
+            elif best[0] == len(wanted) > 0 and any(map(numerals.is_number, cells)):
+                break  # the data have begun
+        return position, best[0]
 
     def locate(self, header: Iterable[Any]) -> dict[str, int]:
         """The position of each wanted column, under the name that the user gave it."""
@@ -70,13 +56,22 @@ class Request:
         return dict(sorted(found.items(), key=lambda item: item[1]))
 
 
+def missing_codes(missing: Any) -> list[str]:
+    """One code or several, as text."""
+    several = isinstance(missing, Iterable) and not isinstance(missing, str | Mapping)
+    codes = [] if missing is None else list(missing) if several else [missing]
+    if not all(isinstance(code, str | Real) for code in codes):
+        raise InputError(f"missing must be numbers or words, such as [-99], not {missing!r}.")
+    return list(map(text_of, codes))
+
+
 def check_length(rows: int) -> None:
     if rows < 1:
         raise InputError("The data have no rows.")
     if rows > MAX_ROWS:
         raise InputError(
             f"The data have over {MAX_ROWS:,} rows, which is the limit. Rows with equal covariates "
-            "in a group can be given as events out of trials."
+            "in a group can be given once, with frequency= or trials=."
         )
 
 

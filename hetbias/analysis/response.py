@@ -1,14 +1,15 @@
-"""The outcome, with the trials and offset that go with it."""
+"""The outcome, with the trials, frequency and offset that go with it."""
 
+import ast
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from formulaic import Formula
 
-from hetbias.analysis import columns, matrix
+from hetbias.analysis import columns, counts, expressions, matrix, outcomes
 from hetbias.analysis.formula import Parsed
-from hetbias.analysis.request import Table
+from hetbias.analysis.table import Table
 from hetbias.arrays import FloatArray
 from hetbias.checks import InputError
 
@@ -17,47 +18,48 @@ def response(
     parsed: Parsed, table: Table, event: object, trials: Any
 ) -> tuple[FloatArray, FloatArray, str]:
     """Events, trials, and what counts as an event."""
-    name, index = parsed.outcome.expr, table.index
-    if parsed.outcome_columns == [name]:
-        cells = table.columns[name]
-    else:
-        inputs = {
-            c: columns.covariate(table.columns[c], table.decimal) for c in parsed.outcome_columns
-        }
-        frame = pd.DataFrame(inputs, index)
-        computed = matrix.evaluate(Formula(f"0 + {{{name}}}"), frame)[0][:, -1]
-        cells = pd.Series(computed, index, name=name).where(frame.notna().all(axis=1))
-    n = quantity("trials", trials, table, default=1)
-    if trials is None:
-        y, label = columns.outcome(cells, table.decimal, event)
-        return y, n, f"{name} = {label}"
+    name, (first, *second) = parsed.outcome, parsed.outcome_parts
+    if trials is None and not second:
+        if expressions.column_name(first) == name:
+            cells, codes = table.labelled(name), table.columns[name]
+        else:
+            cells = codes = pd.Series(_numbers(first, table), table.index, name=name)
+        y, label = outcomes.binary(cells, codes, table.decimal.mark, event)
+        return y, np.ones(len(y)), f"{name} = {label}"
     if event is not None:
-        raise InputError("With trials the outcome is a count of events, so leave event out.")
-    y = columns.quantity(cells, table.decimal)
-    y, n = y.round(6), n.round(6)  # a count may have been computed from a proportion
-    wrong = (y < 0) | (y > n) | (y % 1 > 0) | (n % 1 > 0)
-    if wrong.any():
-        i = int(wrong.argmax())
-        raise InputError(
-            f"Row {index[i]} has {y[i]:g} events in {n[i]:g} trials. Both must be "
-            "whole numbers, with events from 0 to trials."
-        )
-    if len(n) > 3 and all(column[-1] == np.nansum(column[:-1]) for column in (y, n)):
-        raise InputError(
-            f"Row {index[-1]} is the sum of the rows above it. Delete it if it is a total; if it "
-            "is real data, move it up."
-        )
-    return y, n, f"{name} out of {name_of('trials', trials)}"
+        raise InputError("This outcome is a count of events, so leave event out.")
+    if not second:
+        n = count("trials", trials, table)
+        y = counts.events(name, _numbers(first, table), n, table.index)
+        return y, n, f"{name} out of {name_of('trials', trials)}"
+    if trials is not None:
+        raise InputError("cbind() gives the totals already, so leave trials out.")
+    y, others = (_numbers(part, table).round(6) for part in parsed.outcome_parts)
+    y = counts.checked(y, y + others, table.index) + 0 * others  # missing if either is
+    return y, np.nan_to_num(y + others, nan=1), f"the first count of {name}"
 
 
-def quantity(role: str, source: Any, table: Table, default: float) -> FloatArray:
+def _numbers(node: ast.expr, table: Table) -> FloatArray:
+    """A column, or an expression in some; NaN where any of them is missing."""
+    if name := expressions.column_name(node):
+        return table.quantity(name)
+    inputs = {name: table.covariate(name) for name in expressions.columns_of(node)}
+    frame = pd.DataFrame(inputs, table.index)
+    computed = matrix.evaluate(Formula(f"0 + {{{ast.unparse(node)}}}"), frame)[0][:, -1]
+    return np.where(frame.notna().all(axis=1), computed, np.nan)
+
+
+def count(role: str, source: Any, table: Table) -> FloatArray:
+    """A `quantity` that must be a whole number."""
+    return counts.whole(name_of(role, source), quantity(role, source, table), table.index)
+
+
+def quantity(role: str, source: Any, table: Table) -> FloatArray:
     """A number for each row, from a column's name, an array, or one number for all."""
     index = table.index
-    if source is None:
-        return np.full(len(index), float(default))
     if isinstance(source, str):
-        column = table.columns[source]
-    elif np.ndim(source) == 0:
+        return table.quantity(source)
+    if np.ndim(source) == 0:
         column = pd.Series(source, index, name=role)
     elif np.shape(source) != (len(index),):
         raise InputError(

@@ -21,8 +21,12 @@ from hetbias.commands import options
     help="Give each value a random intercept. Twice for two levels, outermost first.",
 )
 @click.option("--event", metavar="LEVEL", help="The outcome's level to model.")
-@click.option("--trials", metavar="COLUMN", help="Totals, if the outcome counts events.")
+@click.option("--trials", metavar="COLUMN", help="Totals, if the outcome is a count or proportion.")
+@click.option("--frequency", metavar="COLUMN", help="How many rows each row stands for.")
 @click.option("--offset", metavar="COLUMN", help="Added to the log odds.")
+@click.option(
+    "--missing", multiple=True, metavar="CODE", help="A code for missing, such as -99. Repeatable."
+)
 @click.option(
     "--cov-type",
     "--cov_type",
@@ -45,10 +49,11 @@ from hetbias.commands import options
 def fit(
     file: Path, method: str, plot: Path | None, as_csv: bool, as_json: bool, **arguments: Any
 ) -> None:
-    """Fit a random-intercept logistic model to a CSV, Excel or Stata file.
+    """Fit a random-intercept logistic model to a CSV, Excel, Stata, SPSS or SAS file.
 
     \b
     hetbias fit visits.csv "y ~ x + age" --group practice --group patient
+    hetbias fit visits.csv "y ~ x + age + (1 | practice/patient)"
     """
     result = hetbias.fit(data=file, **arguments)
     if plot:
