@@ -40,6 +40,9 @@ SAVED = {
         d.assign(**{"a, b": 1}).to_csv(sep=";", decimal=",").encode()
     ),
     "notes in quotes": lambda d: d.assign(note='a "b",\nc; d').to_csv(index=False).encode(),
+    "a heading on two lines": lambda d: (
+        pd.concat([d.x.rename("a\nb"), d], axis=1).to_csv().encode()
+    ),
     "R's row names": lambda d: d.to_csv(sep="\t", index_label=False).encode(),
     "R's row names and spaces": lambda d: d.to_csv(sep=" ", index_label=False).encode(),
     "aligned with spaces": lambda d: d.to_string(index=False).encode(),
@@ -58,6 +61,7 @@ def test_excel_and_stata(visits, tmp_path):
         pd.DataFrame({"About": ["y is the outcome"]}).to_excel(book, sheet_name="Notes")
         visits.to_excel(book, sheet_name="Visits", startrow=3, startcol=1, index=False)
     same_fit(tmp_path / "data.xlsx", visits)
+    same_fit((tmp_path / "data.xlsx").rename(tmp_path / "misnamed.xls"), visits)
     visits.astype({"school": "category"}).to_stata(tmp_path / "data.dta", version=118)
     same_fit(tmp_path / "data.dta", visits)
 
@@ -175,6 +179,7 @@ def test_a_bad_cell_is_named(visits, tmp_path, suffix, column, cell, message):
         ("a.csv", b"y,x\n" + b"1,2\n" * 500 + b"0,1,5,6\n", "Row 502 has 4 cells"),
         ("a.txt", b"y  x  z\n1  2  3\n0     3\n", "Row 3 has 2 cells"),
         ("a.txt", b"y x z\n" + b"1 2 3\n" * 500 + b"0 3\n", "Row 502 has 2 cells"),
+        ("a.csv", b'y,x\n1,"2\n' + b"1,2\n" * 50_000 + b'1,2"\n', "unclosed quote"),
         ("a.sav", b"y,x\n", "Cannot read"),
         ("a.csv", b"y,x,x\n1,2,3\n", "2 columns are called 'x'"),
         ("a.csv", b'y,x\n1,"2\n0,1\n', "unclosed quote"),
@@ -182,6 +187,7 @@ def test_a_bad_cell_is_named(visits, tmp_path, suffix, column, cell, message):
         ("a.xlsx", b"y,x\n", "Cannot read"),
         ("a.dta", b"y,x\n", "Cannot read"),
     ],
+    ids=lambda value: str(value)[:30],
 )
 def test_the_command_explains_a_bad_file(hetbias, tmp_path, name, content, message):
     if content is not None:

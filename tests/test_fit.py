@@ -186,7 +186,7 @@ def test_a_simulated_replicate_refits_to_the_same_answer(model, groups, order):
         ("y ~ x + (1|)", None, {}, "Random terms must be"),
         ("y ~ x + (1 + x|id)", None, {}, "Random slopes.*lme4"),
         ("y ~ x + (0 + np.exp(x) || id)", None, {}, "Random slopes"),
-        ("cbind(y, x, row) ~ dose", None, {}, "takes two counts"),
+        ("cbind(y, x, row) ~ dose", None, {}, "takes two columns"),
         ("cbind(y, x - y) ~ dose", None, {}, "1 events in 0 trials"),
         ("y ~ doze", None, {}, "Did you mean 'dose'"),
         ("y ~ np.log(x)", None, {}, r"np.log\(x\) is -inf in row 0"),

@@ -16,7 +16,8 @@ _LOOKUPS = {".isin", "np.isin", "np.digitize"}
 _ELEMENTWISE = {
     *(f"np.{name}" for name, f in vars(np).items() if isinstance(f, np.ufunc) and not f.signature),
     *["I", "abs", "round", "log", "log2", "log10", "exp", "exp2", "exp10"],
-    *["np.where", "np.select", "np.clip", "np.round"],
+    *["np.where", "np.select", "np.clip", "np.round", "np.around", "np.nan_to_num"],
+    *["np.array", "np.asarray", "np.float64", ".to_numpy"],
     *[".abs", ".round", ".clip", ".where", ".mask", ".fillna", ".isna", ".notna"],
     *[".add", ".sub", ".mul", ".div", ".floordiv", ".mod", ".pow", *_COMPARISONS],
 }

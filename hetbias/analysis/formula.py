@@ -127,8 +127,8 @@ def _outcome_parts(outcome: ast.expr) -> list[ast.expr]:
     if function_name(outcome) != "cbind":
         return [outcome]
     parts = [p.value if isinstance(p, ast.keyword) else p for p in expressions.operands(outcome)]
-    if len(parts) != 2:
-        raise InputError("cbind() takes two counts: the events, then the non-events.")
+    if len(parts) != 2 or not all(map(columns_of, parts)):
+        raise InputError("cbind() takes two columns of counts: the events, then the non-events.")
     return parts
 
 

@@ -54,7 +54,7 @@ def _as_utf8(path: Path, encoding: str | None) -> bytes:
         usual = ["utf_8", "utf_16", "cp1252"]
         match = charset_normalizer.from_path(path, cp_isolation=usual, threshold=1).best()
         text = "\0" if match is None else str(match)
-    if "\0" in text:
+    if "\0" in text:  # which no table has
         raise InputError(
             f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as CSV "
             "or xlsx, or name its encoding with --encoding."

@@ -70,7 +70,8 @@ class Table:
             texts[code] if uses[texts[code].casefold()] == 1 else f"{texts[code]} ({text_of(code)})"
             for code in codes.tolist()
         ]
-        return pd.Series(pd.Categorical.from_codes(positions, levels), self.index, name=name)
+        in_order = pd.Categorical([*levels, None], list(dict.fromkeys(levels)))
+        return pd.Series(in_order[positions], self.index, name=name)
 
 
 def _among(column: pd.Series, codes: Sequence[str], mark: str) -> BoolArray:

@@ -24,7 +24,8 @@ def read_workbook(path: Path, request: Request) -> pd.DataFrame:
     excel = path.suffix.lower() != ".ods"
     if not excel and _LOST_FROM_ODS.search(zipfile.Path(path, "content.xml").read_bytes()):
         raise InputError(f"{path} has merged rows or error values. Save it as xlsx.")
-    with load_workbook(path) as book:
+    with path.open("rb") as file:  # so that the contents tell the format, and not the name
+        book: Any = load_workbook(file)
         names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         if request.sheet is not None:
             names = [checks.choice("sheet", request.sheet, names)]
@@ -41,7 +42,7 @@ def read_workbook(path: Path, request: Request) -> pd.DataFrame:
         for i, row in enumerate(sheet.iter_rows(preserve_errors=True))
         if i >= start and _is_filled(row)
     }
-    if start not in rows or not sheet.start:
+    if start not in rows:
         raise InputError(f"{path} is empty.")
     header = list(map(text_of, rows.pop(start)))
     margin = sheet.start[1]  # iter_rows omits empty columns on the left
