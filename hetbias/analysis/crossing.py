@@ -27,8 +27,9 @@ def check_nested(data: Dataset, logistic: Fit) -> None:
 def inner_effects(sample: Sample, risk: FloatArray, inner: grouping.Level) -> FloatArray:
     """Each inner group's weighted residual, once its outer group and covariates have had their say.
 
-    The covariates are fitted again within outer groups. Otherwise the error in a coefficient would
-    pass for an effect of the ids, wherever a covariate follows them.
+    The covariates are fitted again within outer groups, with a curve in the risk. Wherever a
+    covariate follows the ids, the error in its coefficient would otherwise pass for their effect,
+    and so would the bend that a large outer effect gives to its slope.
     """
     outer = inner.parts[0]
     by_row = (sample.trials * risk * (1 - risk)).clip(1e-12)
@@ -40,7 +41,9 @@ def inner_effects(sample: Sample, risk: FloatArray, inner: grouping.Level) -> Fl
         return mean - (np.bincount(outer, weight * mean) / np.bincount(outer, weight))[outer]
 
     deviation = centred(sample.events[:, 0] - sample.trials * risk)
-    x = np.array([centred(by_row * column) for column in (sample.x @ sample.basis).T])
+    bend = risk / risk.max()
+    columns = [*(sample.x @ sample.basis).T, bend, bend**2]
+    x = np.array([centred(by_row * column) for column in columns])
     gram = (x * weight) @ x.T + 1e-12 * weight.sum() * np.eye(len(x))  # centring can leave zeros
     return weight * (deviation - np.linalg.solve(gram, x @ (weight * deviation)) @ x)
 
