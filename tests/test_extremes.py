@@ -49,6 +49,12 @@ def test_huge_counts_give_the_linear_mixed_model(rng, trials, sigmas):
     assert at_limit.fun - deviance == approx(stats.chi2.ppf(0.95, 1), abs=0.05)
 
 
+def test_counts_past_the_limit_are_refused():
+    rows = {"y": [4e8, 5e8, 7e8], "g": range(3)}
+    with pytest.raises(hb.InputError, match="has 2,000,000,000 trials; the limit is 1,000,000,000"):
+        hb.fit("y ~ 1", rows, "g", trials=2e9)
+
+
 @pytest.mark.parametrize("groups", [None, "practice", ["practice", "patient"]])
 @pytest.mark.parametrize("doses", [[-9_999_999], [-1e7, -1e14]])
 def test_a_row_that_is_predicted_perfectly_changes_nothing(visits, groups, doses):

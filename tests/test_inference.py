@@ -174,10 +174,10 @@ def test_a_term_that_cannot_be_recomputed_gives_no_wrong_answer(visits):
         hb.fit("y ~ x + center(dose)", visits).predict(visits.head()), centred.predict().head()
     )
     banded = hb.fit("y ~ C(patient // 4)", visits.query("patient < 8"))
-    assert banded.marginal_effects().empty
+    assert banded.marginal_effects().contrast.tolist() == ["1.0 vs 0.0"]
     with pytest.raises(hb.InputError, match="level that the model lacks"):
         banded.predict({"patient": 9})
-    assert "school: None vs Lycée" in str(hb.fit("y ~ I(school.isin(['None']))", visits).summary())
+    assert "True vs False" in str(hb.fit("y ~ I(school.isin(['None']))", visits).summary())
 
 
 def test_prediction_reads_new_rows_as_the_fit_read_its_own(visits, tmp_path):

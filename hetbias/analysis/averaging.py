@@ -50,7 +50,8 @@ def marginal_effects(
         for measure, (value, slope) in measures.items():
             reach = np.nan if np.isnan(value) else margin(slope)
             limits = np.array([value, value - reach, value + reach])
-            limits = limits if measure == "risk_difference" else np.exp(limits.clip(max=700))
+            is_ratio = measure != "risk_difference"
+            limits = np.exp(limits.clip(max=700)) if is_ratio else limits.clip(-1, 1)
             row |= dict(zip([measure, f"{measure}_lower", f"{measure}_upper"], limits, strict=True))
         rows.append(row)
     return pd.DataFrame(rows)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from hetbias.analysis.dataset import Dataset
-from hetbias.analysis.estimability import DEPENDENT
 from hetbias.checks import InputError
 from hetbias.estimation.models import Fit
 from hetbias.wording import listing
@@ -17,7 +16,7 @@ def check_rank(data: Dataset) -> None:
         raise InputError(f"The model has {terms} terms and only {rows} rows.")
     triangle = data.sample.triangle
     length = np.linalg.norm(triangle, axis=0)
-    for j in np.flatnonzero(np.abs(triangle.diagonal()) <= DEPENDENT * length):
+    for j in data.sample.dependent:
         shares = np.linalg.solve(triangle[:j, :j], triangle[:j, j]) * length[:j]
         others = [data.terms[i] for i in np.flatnonzero(np.abs(shares) > 1e-6 * length[j])]
         problem = f"is collinear with {listing(others)}" if others else "is 0 in every row used"

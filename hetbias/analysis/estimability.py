@@ -10,9 +10,7 @@ import pandas as pd
 from hetbias.analysis import expressions
 from hetbias.analysis.matrix import ModelMatrix
 from hetbias.arrays import BoolArray, FloatArray
-
-DEPENDENT = 1e-10
-"""The share of a column's length that may be left once the earlier columns are taken out."""
+from hetbias.estimation.sample import DEPENDENT
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,9 @@ from hetbias.analysis.intercepts import OTHER_TOOLS, Nesting
 from hetbias.arrays import FloatArray, IntArray
 from hetbias.checks import InputError
 
+MAX_TRIALS = 1_000_000_000
+"""In an innermost group; an outer one may have ten times as many. More would lose digits."""
+
 
 @dataclass(frozen=True)
 class Level:
@@ -103,6 +106,15 @@ def _if_crossed(outer: str, inner: str) -> str:
         f"Group by {outer} alone and add C({inner}) to the formula, in place of any term that is "
         f"fixed for each {inner}; or fit crossed effects with {OTHER_TOOLS}."
     )
+
+
+def check_sizes(levels: list[Level], trials: FloatArray) -> None:
+    for level, limit in zip(levels[::-1], [MAX_TRIALS, 10 * MAX_TRIALS], strict=False):
+        if (largest := np.bincount(level.codes, trials).max()) > limit:
+            raise InputError(
+                f"One {level.name} has {largest:,.0f} trials; the limit is {limit:,}. With so many, "
+                "fit a linear model to each row's log odds instead."
+            )
 
 
 def check_identified(level: Level, events: FloatArray, trials: FloatArray) -> None:

@@ -55,6 +55,7 @@ def prepare(
     if events.sum() in (0, totals.sum()):
         raise InputError(f"The outcome {parsed.outcome} is constant in the rows used.")
     levels = grouping.levels({name: column[keep] for name, column in ids.items()}, random.nesting)
+    grouping.check_sizes(levels, totals)
     for level in levels[::-1]:
         grouping.check_identified(level, events, totals)
     sample = Sample(matrix.x, events[:, None], totals, shift[keep])

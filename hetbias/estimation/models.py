@@ -140,7 +140,7 @@ def despite_outliers(logistic: Fit) -> Fit:
     log_odds = sample.x @ (logistic.basis @ logistic.optimum.theta[:, 0]) + sample.offset
     rows = np.flatnonzero(np.abs(log_odds) < _CERTAIN)
     others = Sample(sample.x[rows], sample.events[rows], sample.trials[rows], sample.offset[rows])
-    if len(rows) == len(log_odds) or not others.independent:
+    if not sample.x.shape[1] <= len(rows) < len(log_odds) or len(others.dependent):
         return logistic
     rest = despite_outliers(fit_logistic(others))
     if not rest.converged[0]:

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from hetbias.arrays import FloatArray, IntArray
 from hetbias.estimation.batching import run_starts
 
+DEPENDENT = 1e-10
+"""The share of a column's length that may be left once the earlier columns are taken out."""
+
 _GLANCE = 2_000
 _SHORT = 20_000
 _CLEARLY_INDEPENDENT = 1e-7
@@ -59,12 +62,10 @@ class Sample:
         return np.asarray(np.linalg.qr(x, mode="r"))
 
     @property
-    def independent(self) -> bool:
-        """Whether no term is determined by the others, or nearly."""
-        if len(self.x) < self.x.shape[1]:
-            return False
+    def dependent(self) -> IntArray:
+        """The terms that earlier ones determine. There must be a row for each term."""
         length = np.linalg.norm(self.triangle, axis=0)
-        return bool((np.abs(self.triangle.diagonal()) > 1e-10 * length).all())
+        return np.flatnonzero(np.abs(self.triangle.diagonal()) <= DEPENDENT * length)
 
     @property
     def basis(self) -> FloatArray:
