@@ -112,8 +112,8 @@ def check_sizes(levels: list[Level], trials: FloatArray) -> None:
     for level, limit in zip(levels[::-1], [MAX_TRIALS, 10 * MAX_TRIALS], strict=False):
         if (largest := np.bincount(level.codes, trials).max()) > limit:
             raise InputError(
-                f"One {level.name} has {largest:,.0f} trials; the limit is {limit:,}. With so many, "
-                "fit a linear model to each row's log odds instead."
+                f"One {level.name} has {largest:,.0f} trials; the limit is {limit:,}. With so "
+                "many, fit a linear model to each row's log odds instead."
             )
 
 

@@ -11,8 +11,10 @@ from hetbias.arrays import FloatArray, IntArray
 from hetbias.estimation.batching import Runs, run_starts, similar
 from hetbias.estimation.sample import Cells, label_rows
 
+HUGE = 50_000
+"""Trials in a unit past which rounding, and the rough rules' errors, swamp the Hessian."""
+
 _TALL = 24
-_HUGE = 50_000
 _SPARE_CELLS = 3_000  # padding that costs as much as one more block
 
 
@@ -49,8 +51,7 @@ class Block:
 
     @cached_property
     def huge(self) -> bool:
-        """Whether a unit has so many trials that its likelihood needs special care."""
-        return bool(self.unit_trials.max() > _HUGE)
+        return bool(self.unit_trials.max() > HUGE)
 
     @cached_property
     def by_dataset(self) -> Runs:

@@ -83,7 +83,8 @@ class Nested:
             if not pending.any():
                 break
         total.loglik[self.dataset[pending]] = np.nan
-        total.gradient[-2:] *= np.minimum(theta[-2:] / _SMALLEST_SIGMA, 1)  # it is odd in each σ
+        if any(block.huge for block in self.blocks):  # whose slope is steep even at the smallest σ
+            total.gradient[-2:] *= np.minimum(theta[-2:] / _SMALLEST_SIGMA, 1)
         return total
 
     def _joint_mode(

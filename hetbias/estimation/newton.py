@@ -6,13 +6,14 @@ from typing import Protocol
 import numpy as np
 
 from hetbias.arrays import BoolArray, FloatArray, IntArray
+from hetbias.estimation.blocks import HUGE
 from hetbias.estimation.derivatives import Evaluation
 
 MAX_SIGMA = 50.0
 """A σ that passes this is taken to be on its way to infinity."""
 
 _SADDLE_STEP = 0.3
-_SHARP = 1e6  # information past which the tolerance would be over a tenth of a standard error
+_SHARP = 1e6  # information that only huge groups, or millions of rows, can give
 _ROUNDING = 1e-12
 _MANY = 20
 
@@ -51,8 +52,8 @@ def maximise(
 
     That last step is taken without another evaluation, and leaves an error near its square. A
     data set fails if its information falls below `least_information`, as it does under separation.
-    The log-likelihood may be out by `noise` for each of the `units`, and by up to 100 times
-    that where they are large.
+    The log-likelihood may be out by `noise` for each of the `units`, and by `noise` of its size
+    until they are huge.
     If `free` is given, steps stay within the span of its columns. If `nearby` is given, its
     Hessian stands in at every step.
     """
@@ -71,12 +72,12 @@ def maximise(
         with np.errstate():  # which also restores the size of the buffer
             np.setbufsize(512)  # a few per cent quicker, as fewer rows are copied into it
             result = evaluate(trial, active, hessian=nearby is None)
-        error = noise * (units + np.minimum(-found.loglik, 100 * units)) - _ROUNDING * found.loglik
+        error = noise * (units + np.minimum(-found.loglik, HUGE * units)) - _ROUNDING * found.loglik
         improved = active & (result.loglik >= found.loglik - error)
         index: slice | IntArray = slice(None)
         if not improved.all():
             step[:, active] /= 2
-            active &= improved | (_size(step, best, found.hessian, sigmas) > tolerance)
+            active &= improved | (_size(step, best, found.hessian, sigmas).max(axis=0) > tolerance)
             index = improved.nonzero()[0]
         theta, gradient = trial[:, index], result.gradient[:, index]
         hessian = (nearby or result).hessian[..., index]
@@ -86,7 +87,9 @@ def maximise(
         ahead, information = _direction(gradient, hessian, free)
         step[:, index] = _restrained(ahead, theta, sigmas)
         lost = (np.abs(information) < least_information) | (theta[sigmas] > MAX_SIGMA).any(axis=0)
-        arrived = (_size(ahead, theta, hessian, sigmas) < tolerance) & ~lost
+        size = _size(ahead, theta, hessian, sigmas)
+        size[sigmas] /= (2 * theta[sigmas]).clip(0.2, 1)  # the curvature changes fast at a small σ
+        arrived = (size.max(axis=0) < tolerance) & ~lost
         converged[index], active[index] = arrived, ~(arrived | lost)
     step *= converged
     theta = best + step
@@ -97,10 +100,11 @@ def maximise(
 
 
 def _size(step: FloatArray, theta: FloatArray, hessian: FloatArray, sigmas: slice) -> FloatArray:
-    """A step's largest move. One in a σ counts for more where the curvature changes fast."""
-    size, sharpness = np.abs(step), np.sqrt(np.abs(hessian.diagonal().T[sigmas]) / _SHARP)
-    size[sigmas] *= np.maximum(sharpness, 1) / (2 * theta[sigmas]).clip(0.2, 1)
-    return np.asarray(size.max(axis=0))
+    """How far a step moves each parameter. Huge groups can see a tiny σ, which counts more."""
+    size, information = np.abs(step), np.abs(hessian.diagonal()).max(axis=1)
+    scale = np.maximum(theta[sigmas], (information + 1) ** -0.5)
+    size[sigmas] *= np.where(information > _SHARP, np.maximum(0.01 / scale, 1), 1)
+    return size
 
 
 def _restrained(step: FloatArray, theta: FloatArray, sigmas: slice) -> FloatArray:
@@ -151,7 +155,9 @@ def _by_eigenvectors(gradient: FloatArray, hessian: FloatArray) -> tuple[FloatAr
     rounding = 1e-12 * np.abs(values).max(axis=1, keepdims=True) + 1e-300
     length = np.abs(slope) / np.maximum(np.abs(values), rounding)
     # σ = 0 is always stationary. Where it is a saddle, only a push gets the search away.
+    # A sharp likelihood gets one to its own scale, and none where the slope already leads away.
     width = (np.abs(values) + rounding) ** -0.5
-    stuck = (values < -rounding) & (length < 3 * width)
-    length = np.where(stuck, np.maximum(length, np.minimum(_SADDLE_STEP, 10 * width)), length)
+    to_scale = np.minimum(10 * width, _SADDLE_STEP) * (length < 3 * width)
+    push = np.where(width.min(axis=1, keepdims=True) ** -2 > _SHARP, to_scale, _SADDLE_STEP)
+    length = np.where(values < -rounding, np.maximum(length, push), length)
     return np.einsum("rij,rj->ir", vectors, np.copysign(length, slope)), values[:, 0]
