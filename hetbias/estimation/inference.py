@@ -9,9 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from hetbias.arrays import FloatArray, IntArray, expit, normal_tail
-from hetbias.estimation.batching import Runs
+from hetbias.estimation.batching import run_starts
 from hetbias.estimation.derivatives import GroupReport
-from hetbias.estimation.linearised import Linearised
+from hetbias.estimation.linearised import Linearised, cell_weights
 from hetbias.estimation.models import Fit, cluster_of_unit, describe_groups
 from hetbias.estimation.profile import profile_limit
 from hetbias.estimation.restricted import Restricted
@@ -117,36 +117,44 @@ class Inference:
         return self._limits[fit, parameter, z]
 
     @cached_property
-    def _cells(self) -> Cells:
-        return self.fit.cells if self.fit.levels else self.fit.sample.collapse(self._groups[0])
-
-    @cached_property
     def _linear(self) -> Linearised:
-        beta = np.where(self._logistic.converged, self._logistic.optimum.theta, 0)
         clusters = cluster_of_unit(self._groups) if self.fit.levels == 2 else None
-        return Linearised(self._cells, beta, clusters)
+        return Linearised(self.fit.cells, self._logistic_beta, clusters)
 
     @cached_property
     def _restricted(self) -> Restricted:
         return Restricted(self.fit, self._linear)
 
+    @property
+    def _logistic_beta(self) -> FloatArray:
+        return np.where(self._logistic.converged, self._logistic.optimum.theta, 0)
+
     def _bell_mccaffrey(self) -> BellMcCaffrey:
-        fit, cluster = self.fit, self._cells.unit
+        fit = self.fit
+        if not fit.levels:
+            cells = fit.sample.collapse(self._groups[0])
+            x = np.sqrt(cell_weights(cells, self._logistic_beta)) * cells.x.T
+            return BellMcCaffrey(
+                fit.working_covariance, _logistic_scores(fit, cells), x, cells.unit
+            )
+        cluster = fit.cells.unit
         if fit.levels == 2:
             cluster = cluster_of_unit(self._groups)[cluster]
-        x = self._linear.whitened(fit.variances if fit.levels else np.zeros((len(fit.loglik), 1)))
-        return BellMcCaffrey(fit.working_covariance, self._scores(), x, cluster)
+        order = np.argsort(cluster, kind="stable")
+        x = self._linear.whitened(fit.variances).take(order, axis=-1)
+        return BellMcCaffrey(fit.working_covariance, self._scores(), x, cluster[order])
 
     def _scores(self) -> FloatArray:
         """(data sets, parameters, clusters)."""
         if self.fit.levels:
             return self.group_report.scores[None]
-        cells = self._cells
-        risk = expit(self.fit.optimum.theta.T @ cells.x.T + cells.offset)
-        residual = cells.events.T - cells.trials * risk
-        scores = np.zeros((len(residual), self.terms, cells.unit[-1] + 1))
-        Runs(cells.unit).add(scores, residual[:, None] * cells.x.T)
-        return scores
+        return _logistic_scores(self.fit, self.fit.sample.collapse(self._groups[0]))
+
+
+def _logistic_scores(fit: Fit, cells: Cells) -> FloatArray:
+    risk = expit(fit.optimum.theta.T @ cells.x.T + cells.offset)
+    residual = cells.events.T - cells.trials * risk
+    return np.add.reduceat(residual[:, None] * cells.x.T, run_starts(cells.unit), axis=-1)
 
 
 def boundary_p_value(loglik: FloatArray, loglik_without: FloatArray) -> FloatArray:

@@ -39,12 +39,17 @@ class Precision:
     """The restricted likelihood's expected information about τ, (data sets, levels, levels)."""
 
 
+def cell_weights(cells: Cells, beta: FloatArray) -> FloatArray:
+    """Trials × p(1 − p) under a logistic fit, as (data sets, 1, cells). It is never quite 0."""
+    risk = expit(beta.T @ cells.x.T + cells.offset)
+    return (cells.trials * risk * (1 - risk))[:, None] + 1e-100
+
+
 class Linearised:
     def __init__(self, cells: Cells, beta: FloatArray, cluster_of_unit: IntArray | None) -> None:
         """The weights come from the ordinary logistic fit, whose `beta` is (terms, data sets)."""
         self._cells, x = cells, cells.x.T
-        risk = expit(beta.T @ x + cells.offset)
-        self._cell_weight = (cells.trials * risk * (1 - risk))[:, None] + 1e-100
+        self._cell_weight = cell_weights(cells, beta)
         weighted, starts = self._cell_weight * x, run_starts(cells.unit)
         weight, totals = (np.add.reduceat(v, starts, -1) for v in (self._cell_weight, weighted))
         self._within = weighted @ x.T - (totals / weight) @ totals.mT

@@ -41,18 +41,20 @@ class BellMcCaffrey:
     def __init__(
         self, covariance: FloatArray, scores: FloatArray, x: FloatArray, cluster: IntArray
     ) -> None:
-        """`x` is (data sets, terms, cells), weighted so that x xᵀ is the information about β."""
-        order = np.argsort(cluster, kind="stable")
-        self._starts, cluster = run_starts(cluster[order]), cluster[order]
+        """`x` is (data sets, terms, cells), weighted so that x xᵀ is the information about β.
+
+        The cells are in order of `cluster`.
+        """
+        self._starts = run_starts(cluster)
         # In these coordinates the clusters' information adds up to the identity.
         root = np.linalg.cholesky(x @ x.mT)
         self._whiten = np.linalg.inv(root)
-        self._x = self._whiten @ x.take(order, axis=-1)
+        self._x = self._whiten @ x
         self._heavy = self._decompose()
 
         terms, count = x.shape[1], scores.shape[-1]
         plain = self._whiten @ scores[:, :terms]
-        along = (self._x * plain.take(cluster, axis=-1)).sum(axis=1, keepdims=True)
+        along = np.einsum("rpc,rpc->rc", self._x, plain.take(cluster, axis=-1))[:, None]
         raised = plain + self._by_cluster(self._x * along) / 2
         for heavy in self._heavy:
             own = plain[..., heavy.clusters].mT
@@ -86,7 +88,7 @@ class BellMcCaffrey:
 
     def _decompose(self) -> list[_Leverages]:
         """The clusters that are not light, in batches of similar size."""
-        leverage = self._by_cluster((self._x**2).sum(axis=1)).max(axis=0)
+        leverage = self._by_cluster(np.einsum("rpc,rpc->rc", self._x, self._x)).max(axis=0)
         heavy, batches = np.flatnonzero(leverage > _LIGHT), []
         sizes = np.diff(self._starts, append=self._x.shape[-1])[heavy]
         for index in similar(sizes, self._x[..., 0].size, CACHE) if len(heavy) else []:
