@@ -13,12 +13,12 @@ _SLAB = 5_000
 
 def estimate(case: Case) -> np.ndarray:
     """Coefficients, then σs: hetbias's estimate after a Newton step on the likelihood here."""
-    fit = hb.fit(case.formula, case.rows, case.groups)
+    fit = hb.fit(case.formula, case.rows, case.groups, inference="wald")
     theta = np.concatenate([fit.params, fit.sigma])
     case = Case(case.rows.sort_values(case.groups), case.terms, case.groups)
     steps = 1e-3 * np.diag(np.minimum([*fit.bse, *fit.sigma_se], 1))
     rises = [loglik(theta + step, case) - loglik(theta - step, case) for step in steps]
-    return theta + fit._covariance @ (rises / (2 * steps.diagonal()))
+    return theta + fit._fit.covariance[0] @ (rises / (2 * steps.diagonal()))
 
 
 def loglik(theta: np.ndarray, case: Case) -> float:
