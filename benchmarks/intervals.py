@@ -3,13 +3,11 @@
 None of these designs was used to set the method's constants.
 """
 
-import sys
-
 import joblib
 import numpy as np
 import pandas as pd
 from clustered import Design
-from measuring import heading, row
+from measuring import chosen, heading, row
 
 import hetbias as hb
 from hetbias.estimation.inference import Inference
@@ -47,9 +45,8 @@ def covered(design: Design, seed: int) -> dict[str, bool]:
     except hb.InputError:
         return {}
     risk0, risk1 = (design.risks(x=x).mean() for x in (0, 1))
-    ordinary = design.ordinary_fit(design.risks()[:, None]).estimate[
-        1, 0
-    ]  # its limit in large samples
+    # The ordinary fit's target is its limit in large samples: its fit to the true risks.
+    ordinary = design.ordinary_fit(design.risks()[:, None]).estimate[1, 0]
     spread, marginal = fit.heterogeneity(), fit.marginal_effects().iloc[0]
     icc = np.cumsum(design.variances) / (sum(design.variances) + np.pi**2 / 3)
     limits_and_targets = {
@@ -124,8 +121,5 @@ def sweep() -> None:
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (sweep, designs)}
-    if unknown := set(sys.argv[1:]) - set(sections):
-        sys.exit(f"There is no section {unknown.pop()}. Choose from: {', '.join(sections)}.")
-    for section in sys.argv[1:] or sections:
-        sections[section]()
+    for section in chosen(sweep, designs):
+        section()

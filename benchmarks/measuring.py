@@ -51,6 +51,14 @@ def best(runs: dict[Any, Callable[[], Any]], rounds: int = 3, longest: float = 2
     return results
 
 
+def chosen(*sections: Callable[[], None]) -> list[Callable[[], None]]:
+    """Those named on the command line, or else all."""
+    by_name = {section.__name__: section for section in sections}
+    if unknown := set(sys.argv[1:]) - set(by_name):
+        sys.exit(f"There is no section {unknown.pop()}. Choose from: {', '.join(by_name)}.")
+    return [by_name[name] for name in sys.argv[1:] or by_name]
+
+
 def heading(title: str, text: list[str], numbers: list[str]) -> None:
     print(f"\n## {title}\n")
     row(*text, *numbers)

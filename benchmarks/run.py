@@ -3,16 +3,16 @@
 import math
 import shutil
 import subprocess
-import sys
 import tempfile
 from functools import partial
 from typing import Any
 
-from measuring import HERE, best, figure, heading, reported, row, work
+from measuring import HERE, best, chosen, figure, heading, reported, row, work
 
 NAMES = {"gpboost": "GPBoost", "quad": "A loop over quad"}
 GLMM, GPBOOST, LME4 = ([tool, f"{tool}_tuned"] for tool in ("glmm", "gpboost", "lme4"))
 EVERY = [*GLMM, *GPBOOST, *LME4]
+LEVELS = {1: "One level", 2: "Nested"}
 TUNED = ["glmm_tuned", "gpboost_tuned"]
 ANY_PEER = 2  # the target, where a job sets no higher one
 COLUMNS = ["Job", "Tool"], ["ms", "÷ hetbias", "Target", "Peak MB", "Error"]
@@ -37,7 +37,7 @@ def fits() -> None:
     compare("768 rows", EVERY, {}, "one_replicate")
     for levels, others in (1, dict.fromkeys(GLMM, 10)), (2, dict.fromkeys(LME4, 30)):
         for rows in 10_000, 100_000:
-            name = f"{'One level' if levels == 1 else 'Nested'}, {rows:,} rows"
+            name = f"{LEVELS[levels]}, {rows:,} rows"
             targets = dict.fromkeys(GPBOOST, 3) | others
             compare(name, EVERY, targets, "invented", rows=rows, levels=levels)
             uneven = {"rows": rows, "levels": levels, "unbalanced": True}
@@ -58,7 +58,7 @@ def others() -> None:
         "30 terms": {"terms": 30},
         "a million rows": {"rows": 1_000_000},
     }
-    for levels, name in (1, "One level"), (2, "Nested"):
+    for levels, name in LEVELS.items():
         for kind, settings in kinds.items():
             settings = {"rows": 30_000, "levels": levels} | settings
             compare(f"{name}, {kind}", TUNED, {}, "invented", **settings)
@@ -77,7 +77,7 @@ def adjustment() -> None:
         "10,000 rows in groups of 50": {"size": 50},
         "10,000 rows, 30 terms": {"terms": 30},
     }
-    for levels, name in (1, "One level"), (2, "Nested"):
+    for levels, name in LEVELS.items():
         for kind, settings in kinds.items():
             times = work("inferences", **{"rows": 10_000, "levels": levels} | settings)
             wald, adjusted = 1000 * times["wald"], 1000 * times["adjusted"]
@@ -102,7 +102,7 @@ def scaling() -> None:
         memory = " → ".join(figure(each["megabytes"]) for each in (small, large))
         row(name, f"{size:,} {what}", ratio, verdict(11, ratio <= 11), memory)
 
-    for levels, name in (1, "One level"), (2, "Nested"):
+    for levels, name in LEVELS.items():
         for rows in 10_000, 100_000:
             grow(name, "rows", "rows", rows, levels=levels)
     grow("A study", "study", "reps", 20_000)
@@ -158,13 +158,8 @@ def verdict(target: float, met: bool) -> str:
 
 
 if __name__ == "__main__":
-    sections = {
-        section.__name__: section
-        for section in (replicates, fits, others, adjustment, bias, scaling)
-    }
-    if unknown := set(sys.argv[1:]) - set(sections):
-        sys.exit(f"There is no section {unknown.pop()}. Choose from: {', '.join(sections)}.")
+    sections = chosen(replicates, fits, others, adjustment, bias, scaling)
     if not HAS_LME4:
         print("R with lme4 is not installed, so its rows are left out.")
-    for section in sys.argv[1:] or sections:
-        sections[section]()
+    for section in sections:
+        section()

@@ -55,8 +55,7 @@ def _icc_limits(
         signed = np.abs(moves) * direction
         return np.sqrt((signed * (correlation @ signed)).sum(axis=0))
 
-    least = icc - combined(np.minimum(down, up))
-    could_be_zero = lower.cumsum() == 0
-    could_be_zero[1:] = False  # each σ may be zero, but only as the other takes its variance
-    most = icc + combined(np.maximum(down, up))
-    return np.where(could_be_zero, 0, least.clip(0)), most.clip(max=1)
+    least, most = icc - combined(np.minimum(down, up)), icc + combined(np.maximum(down, up))
+    # The outermost ICC is zero with its own σ. An inner one needs both σs to be zero at once.
+    least[:1][lower[:1] == 0] = 0
+    return np.maximum(least, 0), most.clip(max=1)

@@ -119,7 +119,7 @@ class Inference:
     @cached_property
     def _linear(self) -> Linearised:
         clusters = cluster_of_unit(self._groups) if self.fit.levels == 2 else None
-        return Linearised(self.fit.cells, self._logistic_beta, clusters)
+        return Linearised(self._cells, self._logistic_beta, clusters)
 
     @cached_property
     def _restricted(self) -> Restricted:
@@ -129,32 +129,31 @@ class Inference:
     def _logistic_beta(self) -> FloatArray:
         return np.where(self._logistic.converged, self._logistic.optimum.theta, 0)
 
+    @cached_property
+    def _cells(self) -> Cells:
+        """By innermost group, or for a logistic fit by cluster."""
+        return self.fit.cells if self.fit.levels else self.fit.sample.collapse(self._groups[0])
+
     def _bell_mccaffrey(self) -> BellMcCaffrey:
-        fit = self.fit
-        if not fit.levels:
-            cells = fit.sample.collapse(self._groups[0])
+        fit, cells, cluster = self.fit, self._cells, self._cells.unit
+        if fit.levels:
+            x = self._linear.whitened(fit.variances)
+        else:
             x = np.sqrt(cell_weights(cells, self._logistic_beta)) * cells.x.T
-            return BellMcCaffrey(
-                fit.working_covariance, _logistic_scores(fit, cells), x, cells.unit
-            )
-        cluster = fit.cells.unit
-        if fit.levels == 2:
-            cluster = cluster_of_unit(self._groups)[cluster]
-        order = np.argsort(cluster, kind="stable")
-        x = self._linear.whitened(fit.variances).take(order, axis=-1)
-        return BellMcCaffrey(fit.working_covariance, self._scores(), x, cluster[order])
+        if fit.levels == 2:  # only then can a cluster's cells lie apart
+            cluster = cluster_of_unit(self._groups)[cells.unit]
+            order = np.argsort(cluster, kind="stable")
+            x, cluster = x.take(order, axis=-1), cluster[order]
+        return BellMcCaffrey(fit.working_covariance, self._scores(), x, cluster)
 
     def _scores(self) -> FloatArray:
         """(data sets, parameters, clusters)."""
         if self.fit.levels:
             return self.group_report.scores[None]
-        return _logistic_scores(self.fit, self.fit.sample.collapse(self._groups[0]))
-
-
-def _logistic_scores(fit: Fit, cells: Cells) -> FloatArray:
-    risk = expit(fit.optimum.theta.T @ cells.x.T + cells.offset)
-    residual = cells.events.T - cells.trials * risk
-    return np.add.reduceat(residual[:, None] * cells.x.T, run_starts(cells.unit), axis=-1)
+        cells = self._cells
+        risk = expit(self.fit.optimum.theta.T @ cells.x.T + cells.offset)
+        residual = cells.events.T - cells.trials * risk
+        return np.add.reduceat(residual[:, None] * cells.x.T, run_starts(cells.unit), axis=-1)
 
 
 def boundary_p_value(loglik: FloatArray, loglik_without: FloatArray) -> FloatArray:

@@ -53,11 +53,11 @@ class Linearised:
         weighted, starts = self._cell_weight * x, run_starts(cells.unit)
         weight, totals = (np.add.reduceat(v, starts, -1) for v in (self._cell_weight, weighted))
         self._within = weighted @ x.T - (totals / weight) @ totals.mT
-        self._position, self._cluster = cells.unit, None
+        self._order, self._cluster = np.arange(len(starts)), None
         if cluster_of_unit is not None:
-            order = np.argsort(cluster_of_unit, kind="stable")
-            weight, totals = weight.take(order, -1), totals.take(order, -1)
-            self._position, self._cluster = order.argsort()[cells.unit], cluster_of_unit[order]
+            self._order = np.argsort(cluster_of_unit, kind="stable")
+            weight, totals = weight.take(self._order, -1), totals.take(self._order, -1)
+            self._cluster = cluster_of_unit[self._order]
         self._weight, self._mean = weight, totals / weight
 
     def at(self, variances: FloatArray) -> Precision:
@@ -101,7 +101,8 @@ class Linearised:
         if isinstance(inverse, _Nested):
             cluster_mean = inverse.total(inverse.own * self._mean) / inverse.own_total
             shift += kept * inverse.spread((1 - np.sqrt(inverse.kept)) * cluster_mean)
-        return np.sqrt(self._cell_weight) * (self._cells.x.T - shift.take(self._position, -1))
+        position = self._order.argsort()[self._cells.unit]
+        return np.sqrt(self._cell_weight) * (self._cells.x.T - shift.take(position, -1))
 
     def _inverse(self, variances: FloatArray) -> "_OneLevel":
         own = self._weight / (1 + variances[:, -1, None, None] * self._weight)

@@ -10,6 +10,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -56,14 +57,16 @@ class Trapezoid:
     def sharpened(self, factor: float) -> "Trapezoid":
         """The rule whose errors are `factor` times smaller."""
         gain = np.log(factor)
-        spacing = (self.spacing**-2 + gain / (2 * np.pi**2)) ** -0.5
-        return Trapezoid(spacing, self.drop + gain, self.noise)
+        return Trapezoid(self._spacing_for(gain), self.drop + gain, self.noise)
 
     def step(self, sigma: FloatArray, curvature: FloatArray) -> FloatArray:
         """The Hessian multiplies a posterior's errors by its sharpness, so that costs nodes."""
         sharpness = 1 + sigma**2 * curvature
-        gain = np.log(np.maximum(sharpness / _SHARP, 1))
-        return ((self.spacing**-2 + gain / (2 * np.pi**2)) * sharpness) ** -0.5
+        return self._spacing_for(np.log(np.maximum(sharpness / _SHARP, 1))) / np.sqrt(sharpness)
+
+    def _spacing_for(self, gain: Any) -> Any:
+        """The spacing whose error is exp(`gain`) times smaller."""
+        return (self.spacing**-2 + gain / (2 * np.pi**2)) ** -0.5
 
     def edges(
         self,
