@@ -12,7 +12,7 @@ _HOMES = {
     "Bias": "theory.shrinkage",
     "Design": "simulation.design",
     "FiniteSample": "theory.enumeration",
-    "FitResult": "analysis.result",
+    "FitResult": "regression.result",
     "InputError": "checks",
     "RunError": "checks",
     "Study": "simulation.study",
@@ -20,28 +20,28 @@ _HOMES = {
     "conditional": "theory.shrinkage",
     "expit": "arrays",
     "finite_sample": "theory.enumeration",
-    "fit": "analysis.fitting",
+    "fit": "regression.fitting",
     "load": "simulation.store",
     "logit": "arrays",
     "marginal_risk": "theory.marginal",
-    "plot_lollipop": "plots",
-    "plot_sensitivity": "plots",
-    "plot_zip": "plots",
+    "plot_lollipop": "display.plots",
+    "plot_sensitivity": "display.plots",
+    "plot_zip": "display.plots",
     "sensitivity": "theory.sensitivity",
     "simulate": "simulation.runner",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
-    from hetbias.analysis.fitting import fit as fit
-    from hetbias.analysis.result import FitResult as FitResult
     from hetbias.arrays import expit as expit
     from hetbias.arrays import logit as logit
     from hetbias.checks import InputError as InputError
     from hetbias.checks import RunError as RunError
-    from hetbias.plots import plot_lollipop as plot_lollipop
-    from hetbias.plots import plot_sensitivity as plot_sensitivity
-    from hetbias.plots import plot_zip as plot_zip
+    from hetbias.display.plots import plot_lollipop as plot_lollipop
+    from hetbias.display.plots import plot_sensitivity as plot_sensitivity
+    from hetbias.display.plots import plot_zip as plot_zip
+    from hetbias.regression.fitting import fit as fit
+    from hetbias.regression.result import FitResult as FitResult
     from hetbias.simulation.design import Design as Design
     from hetbias.simulation.runner import simulate as simulate
     from hetbias.simulation.store import load as load

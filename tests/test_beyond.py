@@ -7,8 +7,8 @@ from pytest import approx
 from scipy import optimize, special, stats
 
 import hetbias as hb
+from hetbias.regression.limit import logistic_limit
 from hetbias.theory.clustered import bias_terms
-from hetbias.theory.covariates import logistic_limit
 from hetbias.theory.shapes import SHAPES
 from hetbias.theory.shortcuts import shortcuts
 

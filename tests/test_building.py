@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from hetbias.checks import InputError, RunError
-from hetbias.publishing import book, catalogue, runtime
+from hetbias.publishing import building, catalogue, runtime
 from hetbias.publishing.folders import Output
 from hetbias.publishing.serving import server
 
@@ -48,7 +48,7 @@ def built(tmp_path_factory):
     (sources / "_toc.yml").write_text(yaml.safe_dump(toc))
     (sources / "notebooks").mkdir()
     (sources / "notebooks/chapter.md").write_text(CHAPTER)
-    book.build(sources / "out", sources=sources)
+    building.build(sources / "out", sources=sources)
     return sources
 
 
@@ -73,7 +73,7 @@ def test_a_failed_build_names_the_cause_and_leaves_the_last_book_whole(sources, 
     before = snapshot(sources / "out")
     (sources / "notebooks/chapter.md").write_text(f"{CHAPTER}\n{fault}\n")
     with pytest.raises(RunError, match=message):
-        book.build(sources / "out", sources=sources)
+        building.build(sources / "out", sources=sources)
     assert snapshot(sources / "out") == before
 
 
@@ -86,7 +86,7 @@ def test_a_rebuild_shows_no_stale_page_and_keeps_the_users_files(sources):
     (sources / "notebooks/chapter.md").rename(sources / "notebooks/renamed.md")
     for file in sources / "_toc.yml", sources / "_config.yml":
         file.write_text(file.read_text().replace("chapter\n", "renamed\n"))
-    page = book.build(out, quick=True, sources=sources).read_text()
+    page = building.build(out, quick=True, sources=sources).read_text()
     assert "twice is 400" in page
     assert "Quick build" in page
     assert not (out / "html/notebooks/chapter.html").exists()
@@ -129,7 +129,7 @@ def test_serve_says_when_there_is_no_book(hetbias, tmp_path):
 
 def test_a_lecturers_parameters_launch_links_and_the_pdf(sources, browser):
     url = "https://github.com/owner/name"
-    front = book.build(
+    front = building.build(
         sources / "out", given={"reps": "21"}, repository=url, pdf=True, sources=sources
     )
     page = front.read_text()
@@ -154,7 +154,7 @@ def test_the_book_builds_without_npm_and_says_what_the_panels_need(sources, monk
     toc = yaml.safe_load((sources / "_toc.yml").read_text())
     toc["parts"][0]["chapters"].append({"file": "notebooks/explore"})
     (sources / "_toc.yml").write_text(yaml.safe_dump(toc))
-    site = book.build(sources / "out", sources=sources).parent
+    site = building.build(sources / "out", sources=sources).parent
     assert "npm was not found" in capsys.readouterr().err
     assert "install Node.js" in (site / "notebooks/explore.html").read_text(encoding="utf-8")
 

@@ -15,7 +15,7 @@ from distributed import Client
 from test_scale import DESIGNS, blocks, once_started, same, wait_for
 
 import hetbias as hb
-from hetbias.simulation import cluster, runner
+from hetbias.simulation import dask_backend, runner
 
 ENDLESS = 1_000_000
 
@@ -96,7 +96,7 @@ def test_one_worker_thread_does_the_work(dask, simulate_on, monkeypatch):
     expected = locally(3_000)
     dask.add_worker()
     monkeypatch.setattr(runner, "run_block", None)
-    monkeypatch.setattr(cluster, "_MAX_QUEUED", 2)
+    monkeypatch.setattr(dask_backend, "_MAX_QUEUED", 2)
     same(simulate_on(dask.address, reps=3_000), expected)
 
 
@@ -156,7 +156,7 @@ def test_a_lost_cluster_is_an_error_and_finished_blocks_are_kept(
     dask, simulate_on, tmp_path, monkeypatch, lost, message
 ):
     def lose():
-        monkeypatch.setattr(cluster, "time", hurried)
+        monkeypatch.setattr(dask_backend, "time", hurried)
         (worker if lost == "worker" else dask.scheduler).kill()
 
     hurried = SimpleNamespace(sleep=time.sleep, monotonic=lambda: 10 * time.monotonic())
@@ -171,7 +171,7 @@ def test_a_lost_cluster_is_an_error_and_finished_blocks_are_kept(
 
 
 def test_a_scheduler_that_is_not_there_is_named(hetbias, monkeypatch):
-    monkeypatch.setattr(cluster, "_PATIENCE", 1)
+    monkeypatch.setattr(dask_backend, "_PATIENCE", 1)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         result = hetbias(

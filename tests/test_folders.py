@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from hetbias.checks import InputError
-from hetbias.publishing import book, report
+from hetbias.publishing import building, report
 from hetbias.publishing.folders import Output, workspace
 
 LEDGER = ".hetbias-files.json"
@@ -58,7 +58,7 @@ def test_an_edited_file_stops_a_run_before_any_work(
     dates = (tmp_path / file).stat()
     (tmp_path / file).write_text("mine")
     os.utime(tmp_path / file, ns=(dates.st_atime_ns, dates.st_mtime_ns))
-    for module in book, report:
+    for module in building, report:
         monkeypatch.setattr(module, "execute", None)
     result = hetbias(*command, "-o", tmp_path)
     assert result.exit_code == 1

@@ -17,7 +17,7 @@ from playwright.sync_api import expect
 
 import hetbias as hb
 from hetbias.papers import paper1, paper2
-from hetbias.publishing import book, catalogue
+from hetbias.publishing import building, catalogue
 
 LOADING = 120_000  # milliseconds allowed for Python to start in the page
 
@@ -26,7 +26,7 @@ LOADING = 120_000  # milliseconds allowed for Python to start in the page
 def site(tmp_path_factory, browser):
     if os.environ.get("HETBIAS_SITE"):
         return Path(os.environ["HETBIAS_SITE"]).resolve()
-    return book.build(tmp_path_factory.mktemp("book"), quick=True).parent
+    return building.build(tmp_path_factory.mktemp("book"), quick=True).parent
 
 
 @pytest.fixture(scope="module")

@@ -121,7 +121,7 @@ def test_the_core_imports_numpy_and_nothing_else():
     script = """
 import sys
 before = set(sys.modules)
-import hetbias as hb, hetbias.live
+import hetbias as hb, hetbias.live.panels
 from hetbias.simulation.models import MODELS, fit_block
 hb.finite_sample(0.2, 0.4, 1)
 fit_block(hb.Design(clusters=3, individuals=4), list(MODELS.values()), 1, 0)

@@ -9,7 +9,7 @@ from typing import Any
 from nbformat import NotebookNode
 
 import hetbias
-from hetbias.publishing import panels
+from hetbias.live import forms
 
 _SETUP = {"parameters", "checks", "setup"}
 
@@ -75,9 +75,9 @@ class PageWriter:
             case "figure":
                 return self._figure(data["image/svg+xml"], about)
             case "panel":
-                before = panels.opening(about["panel"], self.runnable)
+                before = forms.opening(about["panel"], self.runnable)
                 figure = self._figure(data["image/svg+xml"], about)
-                after = panels.closing(about["panel"])
+                after = forms.closing(about["panel"])
                 return "\n\n".join(
                     [fence("{raw} html", before), figure, fence("{raw} html", after)]
                 )

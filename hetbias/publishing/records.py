@@ -8,10 +8,10 @@ from typing import Any
 import yaml
 
 from hetbias.checks import InputError
-from hetbias.provenance import versions
 from hetbias.publishing import catalogue
 from hetbias.publishing.catalogue import Notebook, Page
 from hetbias.publishing.parameters import read_file
+from hetbias.simulation.provenance import versions
 
 FORMAT_VERSION = 2
 

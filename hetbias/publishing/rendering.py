@@ -15,7 +15,7 @@ from hetbias.checks import RunError
 from hetbias.publishing import catalogue
 
 _JUPYTER_BOOK = """
-from hetbias.orphans import end_with
+from hetbias.simulation.orphans import end_with
 end_with({parent})
 from jupyter_book.cli.main import main
 main()

@@ -12,10 +12,10 @@ from tqdm import tqdm
 
 from hetbias import checks
 from hetbias.estimation.inference import INFERENCES
-from hetbias.orphans import end_with
-from hetbias.simulation.cluster import connected, run_on_cluster
+from hetbias.simulation.dask_backend import connected, run_on_cluster
 from hetbias.simulation.design import Design
 from hetbias.simulation.models import Model
+from hetbias.simulation.orphans import end_with
 from hetbias.simulation.planning import plan
 from hetbias.simulation.store import Store
 from hetbias.simulation.study import Study

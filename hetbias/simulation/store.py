@@ -16,10 +16,10 @@ from hetbias import checks
 from hetbias.arrays import FloatArray
 from hetbias.checks import InputError
 from hetbias.estimation.inference import INFERENCES
-from hetbias.provenance import code_digest, versions
-from hetbias.saving import write_whole
 from hetbias.simulation.design import Design
 from hetbias.simulation.models import Model
+from hetbias.simulation.provenance import code_digest, versions
+from hetbias.simulation.saving import write_whole
 from hetbias.simulation.study import Study
 
 FORMAT = "hetbias-study"

@@ -9,11 +9,11 @@ import pandas as pd
 
 from hetbias import checks
 from hetbias.arrays import FloatArray
+from hetbias.display.words import listing
 from hetbias.simulation.design import Design
 from hetbias.simulation.drawing import block_size, draw
 from hetbias.simulation.measures import performance
 from hetbias.simulation.models import COLUMNS, MODELS, STATUSES, Model
-from hetbias.wording import listing
 
 
 @dataclass(frozen=True, eq=False)

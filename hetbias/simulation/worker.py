@@ -6,9 +6,9 @@ from threadpoolctl import ThreadpoolController
 
 from hetbias.arrays import FloatArray
 from hetbias.checks import RunError
-from hetbias.provenance import code_digest
 from hetbias.simulation.design import Design
 from hetbias.simulation.models import Model, fit_block
+from hetbias.simulation.provenance import code_digest
 
 CODE = code_digest()
 """Taken on import, because the files may change while this process runs the old code."""

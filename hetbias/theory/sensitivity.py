@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from hetbias import checks
 from hetbias.arrays import FloatArray, expit, logit
+from hetbias.display.words import ratio
 from hetbias.theory import scales
 from hetbias.theory.marginal import conditional_log_odds, marginal_log_odds
-from hetbias.wording import ratio
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 
 from hetbias import checks
 from hetbias.arrays import FloatArray, expit, logit
+from hetbias.display.words import columns, number, plain, ratio
 from hetbias.theory.marginal import conditional_log_odds
 from hetbias.theory.series import PAPER_ORDER, log_odds_terms
 from hetbias.theory.shapes import SHAPES
-from hetbias.wording import columns, number, plain, ratio
 
 MAX_ORDER = 40
 

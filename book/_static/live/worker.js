@@ -21,7 +21,7 @@ async function start() {
     packages: [runtime(manifest.numpy)],
   });
   pyodide.unpackArchive(source, "zip");
-  return pyodide.pyimport("hetbias.live");
+  return pyodide.pyimport("hetbias.live.panels");
 }
 
 const live = start();

@@ -1,1 +1,0 @@
-"""The subcommands. Each imports what it needs when it runs, so the quick ones start fast."""

@@ -1,0 +1,1 @@
+"""How numbers look: words, tables and plots."""

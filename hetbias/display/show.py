@@ -1,0 +1,94 @@
+"""What a notebook shows its reader: prose, figures and tables that follow its parameters.
+
+Each is an ordinary Jupyter output, so it is as true under plain papermill as in the book. The
+metadata lets `pages` give it a number, a stable link and downloads.
+"""
+
+import base64
+import inspect
+import io
+from html import escape
+from typing import Any
+
+import pandas as pd
+from IPython.display import display
+from matplotlib.figure import Figure
+
+from hetbias.display import style
+from hetbias.display.tables import table_body, to_csv
+
+style.use()
+
+
+def text(markdown: str) -> None:
+    """Prose with computed numbers in it."""
+    _emit({"text/markdown": inspect.cleandoc(markdown)}, kind="text")
+
+
+def quotation(words: str) -> None:
+    """A reader's own words, which must never be taken for markup."""
+    _emit({"text/html": f'<blockquote class="mathjax_ignore">{escape(words)}</blockquote>'})
+
+
+def title(words: str) -> None:
+    """The page's title, when it depends on the parameters."""
+    _emit({"text/markdown": f"# {words}"}, kind="title")
+
+
+def answer(markdown: str) -> None:
+    """The chapter's question and answer. It is computed last, and printed first."""
+    _emit({"text/markdown": inspect.cleandoc(markdown)}, kind="answer")
+
+
+def equation(name: str, latex: str) -> None:
+    """A numbered equation that was derived rather than typed."""
+    _emit({"text/markdown": f"$$\n{latex}\n$$"}, kind="equation", name=name)
+
+
+def figure(drawing: Figure, name: str, caption: str, alt: str, panel: str | None = None) -> None:
+    """A numbered figure. `caption` says what to see; `alt` describes it to those who cannot.
+
+    With the name of a live `panel`, the figure stands in for it until it is used.
+    """
+    svg, pdf = io.StringIO(), io.BytesIO()
+    drawing.savefig(svg, format="svg", metadata={"Date": None})
+    drawing.set_layout_engine("none")  # the layout is settled; redoing it doubles the time
+    drawing.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    caption, alt = _one_line(caption), _one_line(alt)
+    _emit(
+        {"image/svg+xml": svg.getvalue(), "text/plain": alt},
+        kind="panel" if panel else "figure",
+        name=name,
+        caption=caption,
+        alt=alt,
+        pdf=base64.b64encode(pdf.getvalue()).decode(),
+        panel=panel,
+    )
+    _emit({"text/markdown": caption}, kind="caption")
+
+
+def table(
+    shown: pd.DataFrame, name: str, caption: str, data: pd.DataFrame, folded: str = ""
+) -> None:
+    """A numbered table. `shown` holds text or `tables.Cell`s; `data` is the CSV download.
+
+    A long table is `folded` away behind those words.
+    """
+    caption, body = _one_line(caption), table_body(shown)
+    _emit({"text/markdown": caption}, kind="caption")
+    _emit(
+        {"text/html": f"<table>{body}</table>", "text/plain": caption},
+        kind="table",
+        name=name,
+        caption=caption,
+        csv=to_csv(data),
+        folded=folded,
+    )
+
+
+def _emit(data: dict[str, str], **metadata: Any) -> None:
+    display(data, raw=True, metadata={"hetbias": metadata})
+
+
+def _one_line(words: str) -> str:
+    return " ".join(words.split())

@@ -1,0 +1,72 @@
+"""Terms that the rows cannot estimate, because a combination of categories never occurs."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hetbias.arrays import BoolArray, FloatArray
+from hetbias.estimation.sample import DEPENDENT
+from hetbias.inputs import expressions
+from hetbias.inputs.matrix import ModelMatrix
+
+
+@dataclass(frozen=True)
+class Aliases:
+    """The columns that are left out of a model matrix, as combinations of those that are kept."""
+
+    kept: BoolArray
+    weights: FloatArray
+    tolerance: FloatArray
+
+    def reduce(self, x: FloatArray) -> FloatArray:
+        """The kept columns, with NaN in any row whose log odds the others would change."""
+        kept, left_out = x[:, self.kept], x[:, ~self.kept]
+        kept[(np.abs(left_out - kept @ self.weights) > self.tolerance).any(axis=1)] = np.nan
+        return kept
+
+
+def aliases(matrix: ModelMatrix, triangle: FloatArray) -> Aliases | None:
+    """What empty combinations make redundant, if anything. `triangle` is R in x = QR."""
+    interactions = [term for term in matrix.formula.terms if len(term.factors) > 1]
+    dependent = _dependent_columns(triangle) if interactions else set()
+    kept = np.ones(len(matrix.terms), dtype=bool)
+    for term in interactions:
+        redundant = list(dependent.intersection(matrix.spec.term_indices[term]))
+        if redundant and _lacks_a_combination(matrix, term):
+            kept[redundant] = False
+    if kept.all():
+        return None
+    length = np.linalg.norm(triangle, axis=0)
+    unit = np.where(length > 0, length, 1)[kept]
+    weights = np.linalg.lstsq(triangle[:, kept] / unit, triangle[:, ~kept])[0] / unit[:, None]
+    return Aliases(kept, weights, 100 * DEPENDENT * length[~kept])
+
+
+def _dependent_columns(triangle: FloatArray) -> set[int]:
+    """Those that earlier ones determine. The diagonal is sure to show only the first."""
+    basis, dependent = np.empty((len(triangle), 0)), set()
+    for j, column in enumerate(triangle.T):
+        rest = column - basis @ (column @ basis)
+        rest -= basis @ (rest @ basis)  # again, to remove the first pass's rounding error
+        if np.linalg.norm(rest) <= DEPENDENT * np.linalg.norm(column):
+            dependent.add(j)
+        else:
+            basis = np.column_stack([basis, rest / np.linalg.norm(rest)])
+    return dependent
+
+
+def _lacks_a_combination(matrix: ModelMatrix, term: Any) -> bool:
+    """Among the term's categories, and its other factors that take two values."""
+    discrete = pd.DataFrame()
+    for factor in term.factors:
+        node = matrix.formula.factors[factor.expr]
+        if expressions.columns_of(node) and not expressions.is_stateful(node):
+            values = matrix.values_of(node)
+            if factor in matrix.spec.factor_contrasts or values.nunique() == 2:
+                discrete[factor.expr] = values
+    return len(discrete.columns) > 1 and len(discrete.drop_duplicates()) < math.prod(
+        discrete.nunique()
+    )

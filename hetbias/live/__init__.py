@@ -1,0 +1,1 @@
+"""The panels that compute in the reader's browser."""

@@ -1,0 +1,1 @@
+"""`fit`, and everything that can be asked of its result."""

@@ -1,0 +1,212 @@
+"""A fitted model, and everything that can be asked of it."""
+
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from hetbias import checks
+from hetbias.arrays import FloatArray, expit
+from hetbias.display import summary
+from hetbias.estimation.inference import Inference
+from hetbias.estimation.models import Fit, fit_mixed
+from hetbias.estimation.student import critical_value
+from hetbias.inputs.dataset import Dataset
+from hetbias.regression import averaging, prediction
+from hetbias.regression.heterogeneity import heterogeneity
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class FitResult:
+    """What `fit` returns. Names follow statsmodels.
+
+    Attributes
+    ----------
+    params, bse, tvalues, pvalues
+        Fixed effects as conditional log odds ratios, with standard errors, t and p.
+    df
+        Each term's degrees of freedom: infinite for a z test, and 0 where the groups cannot give
+        an interval.
+    inference, cov_type
+        As given to `fit`.
+    sigma, sigma_se
+        Each level's standard deviation and its Wald standard error, by group name. For an
+        interval, use `heterogeneity`.
+    llf, aic
+        The log-likelihood of the 0/1 trials, with no binomial coefficients, and Akaike's criterion.
+    nobs, dropped
+        Rows used, and a dict of rows dropped by cause.
+    not_estimable
+        Terms that were left out because no row has their combination of levels.
+    converged, boundary
+        `converged` is always true, as `fit` raises otherwise. `boundary` says if a σ is zero.
+    """
+
+    def __init__(
+        self, data: Dataset, fit: Fit, logistic: Fit, inference: str, robust: bool
+    ) -> None:
+        self.data, self._fit, self._logistic = data, fit, logistic
+        self.inference, self.cov_type = inference, "cluster" if robust else "nonrobust"
+        self._errors = Inference(fit, logistic, data.groups, inference, robust)
+        estimate, se, terms = fit.estimate[:, 0], self._errors.se[:, 0], len(data.terms)
+        index = pd.Index([*data.terms, *(level.name for level in data.levels[: fit.levels])])
+        fixed, random = index[:terms], index[terms:]
+        self.params = pd.Series(estimate[:terms], fixed)
+        self.bse = pd.Series(se[:terms], fixed)
+        self.sigma = pd.Series(estimate[terms:], random)
+        self.sigma_se = pd.Series(se[terms:], random)
+        self.llf = float(fit.loglik[0])
+        self.aic = 2 * (len(se) - self.llf)
+        self.nobs, self.dropped = data.nobs, data.dropped
+        self.not_estimable = data.not_estimable
+        self.converged, self.boundary = bool(fit.converged[0]), bool(fit.boundary[0])
+
+    @cached_property
+    def tvalues(self) -> pd.Series:
+        return self.params / self.bse
+
+    @cached_property
+    def df(self) -> pd.Series:
+        return self._by_term(self._errors.df)
+
+    @cached_property
+    def pvalues(self) -> pd.Series:
+        return self._by_term(self._errors.p_value)
+
+    def cov_params(self) -> pd.DataFrame:
+        """The covariance of `params`. It is NaN for a term that has no finite error."""
+        terms, known = len(self.params), np.isfinite(self.bse.to_numpy())
+        fixed = self._fit.reported(self._errors.working_covariance[0])[:terms, :terms]
+        fixed[~np.outer(known, known)] = np.nan
+        return pd.DataFrame(fixed, self.data.terms, self.data.terms)
+
+    def conf_int(self, alpha: float = 0.05, method: str = "wald") -> pd.DataFrame:
+        """Limits for `params` in columns 0 and 1.
+
+        `method` is ``"wald"`` for a multiple of `bse` each way, or ``"profile"`` to follow the
+        likelihood. Both are adjusted if the fit is.
+        """
+        alpha = _checked(alpha)
+        if checks.choice("method", method, ["wald", "profile"]) == "wald":
+            margin = critical_value(alpha, self.df) * self.bse
+            return pd.DataFrame({0: self.params - margin, 1: self.params + margin})
+        limits = [self._errors.profile_limits(term, alpha) for term in range(len(self.params))]
+        return pd.DataFrame(limits, self.data.terms)
+
+    def t_test(self, hypothesis: Any) -> Any:
+        """A test of each linear combination, such as ``"x - age = 0"``, in statsmodels' form."""
+        from hetbias.regression.hypotheses import t_test  # statsmodels is slow to import
+
+        return t_test(hypothesis, self.data.terms, self._errors)
+
+    def wald_test(self, hypothesis: Any) -> Any:
+        """A joint test, such as ``"x = 0, age = 0"``: by F if it is adjusted, and otherwise χ²."""
+        from hetbias.regression.hypotheses import wald_test
+
+        return wald_test(hypothesis, self.data.terms, self._errors)
+
+    def heterogeneity(self, alpha: float = 0.05) -> pd.DataFrame:
+        """A row a level: σ, the ICC and the median odds ratio, each with its limits, and a test.
+
+        `lower` and `upper` are σ's profile limits, and the others follow from them. `icc` is the
+        latent correlation of two rows in the same group. `statistic` and `p_value` are the
+        likelihood-ratio test of that σ = 0, allowing for the boundary.
+        """
+        table = heterogeneity(self._errors, self._loglik_without, _checked(alpha))
+        counts = [level.count for level in self.data.levels[: len(self.sigma)]]
+        return pd.DataFrame({"groups": counts} | table, self.sigma.index)
+
+    @cached_property
+    def logistic(self) -> "FitResult":
+        """The ordinary logistic fit, with errors that are robust within the outermost groups."""
+        logistic, robust = self._logistic, bool(self.data.levels)
+        return FitResult(self.data, logistic, logistic, self.inference, robust)
+
+    def marginal_effects(self, alpha: float = 0.05) -> pd.DataFrame:
+        """The population-average odds ratio, risk ratio and risk difference of each covariate.
+
+        A category is set against its reference, a 0/1 covariate is 1 against 0, and any other is
+        raised by 1. Risks are averaged over the random effects and the other covariates.
+        """
+        margin = partial(self._errors.margin, alpha=_checked(alpha))
+        return averaging.marginal_effects(self.data, self._fit, margin)
+
+    def predict(
+        self, new: Any = None, marginal: bool = False, group_effects: bool = False
+    ) -> pd.Series:
+        """The risk of each row of `new`, or of the rows fitted.
+
+        By default this is the conditional risk, with random effects of zero. `marginal` averages
+        over them instead, and `group_effects` adds the predicted effect of each group in the fit.
+        """
+        if marginal and group_effects:
+            raise checks.InputError("Choose marginal or group_effects, not both.")
+        data, beta = self.data, self.params.to_numpy()
+        names = list(self.sigma.index) if group_effects else []
+        if new is None:
+            index, fixed = data.frame.index, data.sample.x @ beta + data.sample.offset
+        else:
+            frame = prediction.new_rows(data, new, names)
+            index, fixed = frame.index, prediction.log_odds(data, frame, beta)
+        for depth, level in enumerate(data.levels[: len(names)], start=1):
+            effects = np.append(self.group_effects(level.name).effect, 0)  # 0 for a new group
+            if new is None:
+                fixed += effects[level.codes]
+            else:
+                fixed += effects[level.find([frame[name] for name in names[:depth]])]
+        variance = float((self.sigma**2).sum())
+        return pd.Series(
+            averaging.average_risk(fixed, variance) if marginal else expit(fixed), index
+        )
+
+    def group_effects(self, group: str | None = None) -> pd.DataFrame:
+        """Each group's predicted `effect` on the log odds (its posterior mean) and that `sd`.
+
+        The default level is the outermost. Both take the estimated parameters as known.
+        """
+        names = list(self.sigma.index)
+        if not names:
+            raise checks.InputError("This model has no groups.")
+        position = names.index(checks.choice("group", group or names[0], names))
+        mean, square = self._errors.group_report.moments[position]
+        table = {"effect": mean, "sd": np.sqrt(np.maximum(square - mean**2, 0))}
+        return pd.DataFrame(table, self.data.levels[position].ids) * self.sigma.iloc[position]
+
+    def plot_groups(self, group: str | None = None) -> "Figure":
+        """A caterpillar plot of `group_effects`."""
+        from hetbias.display.plots import caterpillar
+
+        return caterpillar(self.group_effects(group))
+
+    def summary(self, method: str = "wald") -> summary.Summary:
+        """The results as a paper would table them. `method` is as for `conf_int`."""
+        return summary.Summary(summary.record(self, method))
+
+    def tidy(self, method: str = "wald") -> pd.DataFrame:
+        """Every estimate of the summary, a row each, with its 95% limits."""
+        return self.summary(method).tidy()
+
+    def to_json(self, method: str = "wald") -> str:
+        """The summary's contents as JSON."""
+        return self.summary(method).to_json()
+
+    def __repr__(self) -> str:
+        return f"<FitResult of {self.data.formula!r}, {self.nobs:,} rows; see .summary()>"
+
+    @cached_property
+    def _loglik_without(self) -> FloatArray:
+        """The log-likelihood with each level left out in turn."""
+        if self._fit.levels < 2:
+            return np.repeat(self._logistic.loglik, self._fit.levels)
+        others = self.data.groups[::-1]
+        return np.concatenate([fit_mixed(self._logistic, [other]).loglik for other in others])
+
+    def _by_term(self, values: FloatArray) -> pd.Series:
+        return pd.Series(values[: len(self.params), 0], self.params.index)
+
+
+def _checked(alpha: float) -> float:
+    return checks.single("alpha", checks.risk("alpha", alpha))
