@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 
-from hetbias.estimation.batching import similar
+from hetbias.arrays import padded_slabs
 from hetbias.estimation.models import fit_logistic, fit_mixed
 from hetbias.estimation.quadrature import Hermite
 from hetbias.estimation.sample import Sample
@@ -122,12 +122,13 @@ def test_many_fixed_nodes_agree_with_the_fitted_window_and_few_do_not(rng):
     assert np.abs(fit_mixed(start, groups, Hermite(4)).estimate - exact).max() > 1e-2
 
 
-@pytest.mark.parametrize("weight", [2, np.tile([1, 2], 500)])
-def test_batches_hold_every_item_once_and_respect_the_limit(rng, weight):
-    need, weights = rng.integers(1, 500, 1000), np.broadcast_to(weight, 1000)
-    batches = list(similar(need, weight, spare=50, limit=4000))
+@pytest.mark.parametrize("overhead", [50, 10**9])
+def test_batches_hold_every_item_once_and_respect_the_limit(rng, overhead):
+    size = rng.integers(1, 500, 1000)
+    batches = list(padded_slabs(size, 2, overhead, limit=4000))
     assert sorted(np.concatenate(batches)) == list(range(1000))
-    assert max(need[batch].max() * weights[batch].sum() for batch in batches) <= 4000
+    assert max(2 * size[batch].max() * len(batch) for batch in batches) <= 4000
+    assert max(size[batch].max() / size[batch].min() for batch in batches) < 5
 
 
 def test_the_likelihood_stays_right_at_the_huge_sigmas_that_a_profile_visits(rng):

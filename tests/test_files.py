@@ -12,7 +12,7 @@ import pyreadstat
 import pytest
 
 import hetbias as hb
-from hetbias.inputs.request import MAX_ROWS
+from hetbias.inputs.wanted import MAX_ROWS
 
 FORMULA, NESTED = "y ~ x + dose + school", ["practice", "patient"]
 

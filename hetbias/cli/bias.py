@@ -10,15 +10,17 @@ import click
 import hetbias
 from hetbias.checks import InputError
 from hetbias.cli import options
-from hetbias.display.words import columns, plain
+from hetbias.display.bias import sensitivity_rows
+from hetbias.display.words import plain, text_table
+from hetbias.inputs.numerals import typed_list
 from hetbias.theory import scales
-from hetbias.theory.sensitivity import ASSUMPTIONS, convert, text_rows
+from hetbias.theory.sensitivity import ASSUMPTIONS, convert
 
 
 def _amounts(name: str, meaning: str) -> Any:
     def numbers(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:
-        parts = [part for text in given for part in text.replace(",", " ").strip("[]").split()]
-        return [click.FLOAT(part, option, context) for part in parts] if given else None
+        values = [value for text in given for value in typed_list(text, r"[,\s\[\]]")]
+        return values if given else None
 
     return click.option(name, multiple=True, callback=numbers, metavar="X[,X...]", help=meaning)
 
@@ -78,4 +80,5 @@ def _convert(as_json: bool, plot: Path | None, arguments: dict[str, Any]) -> Non
     baseline = arguments.get("risk0") or arguments["p0"]
     odds_ratio = plain(arguments["odds_ratio"])
     click.echo(f"A {given} odds ratio of {odds_ratio}, at a baseline risk of {plain(baseline)}:\n")
-    click.echo(f"{columns(text_rows(table, given))}\n\n{textwrap.fill(ASSUMPTIONS, 76)}")
+    click.echo(text_table(sensitivity_rows(table, given)))
+    click.echo(f"\n{textwrap.fill(ASSUMPTIONS, 76)}")

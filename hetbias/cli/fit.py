@@ -7,6 +7,7 @@ import click
 
 import hetbias
 from hetbias.cli import options
+from hetbias.estimation import INFERENCES
 
 
 @click.command()
@@ -29,7 +30,7 @@ from hetbias.cli import options
 )
 @click.option(
     "--inference",
-    type=click.Choice(["adjusted", "wald"]),
+    type=click.Choice(INFERENCES),
     default="adjusted",
     help="adjusted allows for few groups; wald is what Stata and lme4 print.",
 )

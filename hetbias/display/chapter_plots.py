@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from hetbias.display import style
 from hetbias.display.words import plain
@@ -31,23 +30,3 @@ def by_split(
         splits.design, [f"{plain(one)}\n{plain(two)}" for one, two in pairs], fontsize=8
     )
     axes.set(title=title, xlabel="σ₁² above, σ₂² below")
-
-
-def charts(described: list[dict[str, Any]]) -> Figure:
-    """A live panel's charts, as the browser would draw them."""
-    looks: dict[str, dict[str, Any]] = {
-        "solid": {},
-        "thin": {"linewidth": 0.8},
-        "dashed": {"linestyle": "--"},
-        "dots": {"linestyle": "", "marker": "o"},
-    }
-    figure, panels = style.subplots(1, len(described), height=3, squeeze=False)
-    for axes, chart in zip(panels.flat, described, strict=True):
-        for line in chart["lines"]:
-            colour = getattr(style, line["colour"].upper())
-            axes.plot(
-                line["x"], line["y"], color=colour, label=line["label"], **looks[line["style"]]
-            )
-        axes.set(xlabel=chart["xLabel"], ylabel=chart["yLabel"], ylim=chart["yRange"])
-        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
-    return figure

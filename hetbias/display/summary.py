@@ -4,16 +4,13 @@ import math
 import textwrap
 from dataclasses import dataclass
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-import hetbias
-from hetbias.display.words import columns, counted, listing, number, strict_json
-
-if TYPE_CHECKING:
-    from hetbias.regression.result import FitResult
+from hetbias.checks import listing
+from hetbias.display.words import counted, number, strict_json, text_table
 
 _FEW_CLUSTERS = 30
 _INFERENCE = {"adjusted": "t tests, adjusted for the number of groups", "wald": "Wald's z tests"}
@@ -22,55 +19,7 @@ _MEASURES = {
     "risk_ratio": "Risk ratio",
     "risk_difference": "Risk difference",
 }
-
-
-def record(result: "FitResult", method: str) -> dict[str, Any]:
-    """Everything that a summary shows, under the names that `FitResult` uses."""
-    data, spread = result.data, result.heterogeneity()
-    coded = " ".join(data.terms)
-    references = {name: (data.categories(name) or [None])[0] for name in data.parsed.covariates}
-    return {
-        "hetbias": hetbias.__version__,
-        "formula": data.formula,
-        "event": data.event,
-        "reference_levels": {
-            name: str(level)
-            for name, level in references.items()
-            if level is not None and "[T." in coded
-        },
-        "nobs": result.nobs,
-        "rows_read": data.rows_read,
-        "dropped": result.dropped,
-        "events": int(data.sample.events.sum()),
-        "trials": int(data.sample.trials.sum()),
-        "groups": {name: int(count) for name, count in spread.groups.items()},
-        "recurring_ids": {level.name: level.recurring for level in data.levels if level.recurring},
-        "llf": result.llf,
-        "aic": result.aic,
-        "converged": result.converged,
-        "boundary": result.boundary,
-        "not_estimable": result.not_estimable,
-        "inference": result.inference,
-        "method": method,
-        **_coefficients(result, method),
-        "sigma": result.sigma.to_dict(),
-        "sigma_se": result.sigma_se.to_dict(),
-        "heterogeneity": spread.to_dict("index"),
-        "logistic": _coefficients(result.logistic, "wald") if len(spread) else None,
-        "marginal": result.marginal_effects().to_dict("records"),
-    }
-
-
-def _coefficients(result: "FitResult", method: str) -> dict[str, Any]:
-    limits = result.conf_int(method=method)
-    return {
-        "cov_type": result.cov_type,
-        "params": result.params.to_dict(),
-        "bse": result.bse.to_dict(),
-        "df": result.df.to_dict(),
-        "pvalues": result.pvalues.to_dict(),
-        "conf_int": dict(zip(limits.index, limits.to_numpy().tolist(), strict=True)),
-    }
+_DECIMALS = {"odds_ratio": 2, "risk_ratio": 2, "risk_difference": 3}
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,25 +33,18 @@ class Summary:
         width = max(map(len, facts))
         parts = [title, "\n".join(f"{name:<{width}}  {fact}" for name, fact in facts.items())]
         for heading, rows in self._tables().items():
-            head, _, body = columns(rows).partition("\n")
+            head, _, body = text_table(rows).partition("\n")
             parts.append(f"{heading}\n{head}\n{'-' * len(head)}\n{body}")
         return "\n\n".join([*parts, *(textwrap.fill(note, 96) for note in self._notes())])
 
     def as_html(self) -> str:
-        def table(caption: str, rows: list[list[str]], headed: bool) -> str:
-            lines = []
-            for i, row in enumerate(rows):
-                tag = "th" if headed and i == 0 else "td"
-                sides = ["left", *["right" if headed else "left"] * (len(row) - 1)]
-                cells = (
-                    f'<{tag} style="text-align:{side};padding:.15em .6em">{escape(cell)}</{tag}>'
-                    for cell, side in zip(row, sides, strict=True)
-                )
-                lines.append(f"<tr>{''.join(cells)}</tr>")
-            return f"<p><strong>{escape(caption)}</strong></p><table>{''.join(lines)}</table>"
+        def table(caption: str, rows: pd.DataFrame, header: bool = True) -> str:
+            html = rows.to_html(header=header, index=False, border=0)
+            return f"<p><strong>{escape(caption)}</strong></p>{html}"
 
-        parts = [table(self._title(), [list(fact) for fact in self._facts().items()], False)]
-        parts += [table(heading, rows, True) for heading, rows in self._tables().items()]
+        parts = [table(self._title(), pd.DataFrame(self._facts().items()), header=False)]
+        for caption, (headings, *rows) in self._tables().items():
+            parts.append(table(caption, pd.DataFrame(rows, columns=headings)))
         parts += [f"<p><small>{escape(note)}</small></p>" for note in self._notes()]
         # The classes stop MathJax from reading a $ in a label as mathematics.
         return f'<div class="fit-summary tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
@@ -133,8 +75,9 @@ class Summary:
     _repr_html_ = as_html
 
     def _title(self) -> str:
-        kinds = ["", " with a random intercept", " with nested random intercepts"]
-        return f"Logistic regression{kinds[len(self.record['groups'])]}, by maximum likelihood"
+        levels = len(self.record["groups"])
+        kind = ["", " with a random intercept", " with nested random intercepts"][levels]
+        return f"Logistic regression{kind}, by maximum likelihood"
 
     def _facts(self) -> dict[str, str]:
         r = self.record
@@ -189,7 +132,7 @@ class Summary:
     def _marginal_effects(self) -> list[list[str]]:
         rows = [["", *(f"{heading} (95% CI)" for heading in _MEASURES.values())]]
         for effect in self.record["marginal"]:
-            cells = (_interval(*_with_limits(effect, m), 2 + m.endswith("ce")) for m in _MEASURES)
+            cells = (_interval(*_with_limits(effect, m), _DECIMALS[m]) for m in _MEASURES)
             rows.append([_label(effect), *cells])
         return rows
 

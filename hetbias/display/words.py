@@ -27,6 +27,7 @@ def plain(value: Any) -> str:
 
 
 def percent(share: Any, decimals: int = 0) -> str:
+    """A share from 0 to 1, as a percentage."""
     return number(100 * share, decimals) + "%" * (not math.isnan(share))
 
 
@@ -39,16 +40,13 @@ def span(values: Iterable[float], decimals: int = 2, unit: str = "") -> str:
     return " to ".join(ends)
 
 
-def listing(items: Iterable[str]) -> str:
-    *first, last = [*items] or ["none"]
-    return f"{', '.join(first)} and {last}" if first else last
-
-
 def counted(count: int, noun: str) -> str:
+    """A count with its noun: 1 design, 4 designs."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def times(count: float) -> str:
+    """A multiple: twice, 3 times."""
     return "twice" if count == 2 else f"{plain(count)} times"
 
 
@@ -58,7 +56,7 @@ def strict_json(value: object, **options: Any) -> str:
     return json.dumps(json.loads(text, parse_constant=lambda _: None), **options)
 
 
-def columns(rows: list[list[str]]) -> str:
+def text_table(rows: list[list[str]]) -> str:
     """A plain-text table, its first column aligned left and the others right."""
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     lines = ([label.ljust(first), *map(str.rjust, cells, widths)] for label, *cells in rows)

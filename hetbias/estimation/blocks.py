@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hetbias.arrays import FloatArray, IntArray
-from hetbias.estimation.batching import Runs, run_starts, similar
+from hetbias.arrays import FloatArray, IntArray, as_slice, batches_by_size, run_starts
+from hetbias.estimation.runs import Runs
 from hetbias.estimation.sample import Cells, label_rows
 
 HUGE = 50_000
 """Trials in a unit past which rounding, and the rough rules' errors, swamp the Hessian."""
 
 _TALL = 24
-_SPARE_CELLS = 3_000  # padding that costs as much as one more block
+"""Cells from which a unit's own lie together in memory, so that NumPy's inner loops run along them.
+Few such units fit in the cache at once, and loops across them would be twice as slow."""
+_BLOCK_OVERHEAD = 1_200  # cells of padding that cost as much as one more block
 
 
 @dataclass
@@ -25,8 +27,6 @@ class Block:
     Short units are padded with cells of no trials. `x` is (terms, cells, units).
     """
 
-    binary: bool
-    """Whether no cell has more than one trial."""
     x: FloatArray
     offset: FloatArray
     trials: FloatArray
@@ -46,7 +46,6 @@ class Block:
 
     @property
     def tall(self) -> bool:
-        """Whether a unit's cells lie together in memory, so NumPy's inner loops run along them."""
         return len(self.trials) >= _TALL
 
     @cached_property
@@ -64,13 +63,12 @@ class Block:
         by_cell = self.x, self.offset, self.trials, self.events
         by_unit = self.unit_trials, self.unit_events, self.weight
         labels = self.unit, self.cluster, self.dataset
-        return Block(self.binary, *pick(index, *by_cell, *by_unit, *labels))
+        return Block(*pick(index, *by_cell, *by_unit, *labels))
 
 
 def pick(index: IntArray, *arrays: NDArray[Any]) -> list[Any]:
     """The units at the sorted positions `index` from each of a block's arrays, laid out alike."""
-    if index[-1] - index[0] == len(index) - 1:
-        run = slice(index[0], index[-1] + 1)
+    if isinstance(run := as_slice(index), slice):
         return [array[..., run] for array in arrays]
     return [
         array.mT.take(index, axis=-2).mT
@@ -88,7 +86,7 @@ def pack(cells: Cells, cluster_of_unit: IntArray, merge: bool = True) -> list[Bl
     # Merging needs repeated covariates, and a unit's outcomes to fit in one integer.
     merge = merge and 2 * (cells.kind.max() + 1) <= len(cells.kind)
     blocks = []
-    for units in similar(sizes, datasets, _SPARE_CELLS):
+    for units in batches_by_size(sizes, datasets * len(cells.unit), _BLOCK_OVERHEAD):
         units = units[np.argsort(cluster_of_unit[units], kind="stable")]
         position = np.arange(sizes[units].max())[:, None]
         cell = starts[units] + np.minimum(position, sizes[units] - 1)
@@ -116,7 +114,7 @@ def pack(cells: Cells, cluster_of_unit: IntArray, merge: bool = True) -> list[Bl
         offset += cells.offset[cell]
         by_unit = trials.sum(axis=0), events.sum(axis=0), weight, units
         cluster = dataset * clusters + cluster_of_unit[units]
-        blocks.append(Block(base == 2, x, offset, trials, events, *by_unit, cluster, dataset))
+        blocks.append(Block(x, offset, trials, events, *by_unit, cluster, dataset))
     return blocks
 
 

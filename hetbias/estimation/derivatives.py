@@ -1,7 +1,16 @@
 """Derivatives of a log-likelihood that is an average over random effects.
 
-The gradient is the posterior mean of the score. The Hessian is the posterior mean of the second
-derivative, plus the posterior covariance of the score.
+Let L = E[f(z)], the average over standardised effects z, and let s = ∂ log f / ∂θ be the score at
+given z. Differentiating under the integral, with ⟨ ⟩ for the mean over the posterior f(z) / L,
+
+    ∂ log L / ∂θ = ⟨s⟩,        ∂² log L / ∂θ² = ⟨∂s/∂θ + s sᵀ⟩ − ⟨s⟩⟨s⟩ᵀ.
+
+Each cell has log odds xβ + t, where t = Σ σz over the levels, and risk p. So
+
+    for β:    s = Σ x (events − trials × p),       ∂s/∂β = −Σ x xᵀ trials × p(1 − p),
+    for a σ:  s = z × slope,                       ∂s/∂σ′ = −z z′ × curvature,
+
+where the slope and curvature are those of log f in t.
 """
 
 from dataclasses import dataclass
@@ -11,8 +20,6 @@ import numpy as np
 
 from hetbias.arrays import FloatArray
 from hetbias.estimation.integrand import Integrand
-
-_WORTH_BLAS = 100  # cells × nodes that repay one call of BLAS for each unit
 
 
 @dataclass(frozen=True)
@@ -43,79 +50,91 @@ class GroupReport:
     """(parameters, outermost groups): each one's share of the gradient."""
 
 
+@dataclass(frozen=True)
+class Posterior:
+    """Weights for the nodes in t, as (nodes, units), counted as often as each unit occurs."""
+
+    weight: FloatArray
+    times_z: list[FloatArray]
+    """For each level: `weight` × the mean of its z at that node."""
+    times_zz: list[list[FloatArray]]
+    """For each level, and each level up to it: `weight` × the mean of the product of their z."""
+
+    def innermost_moments(self) -> FloatArray:
+        """E[z] and E[z²] of each unit's own effect."""
+        return np.sum([self.times_z[-1], self.times_zz[-1][-1]], axis=1)
+
+
 class Scores:
-    """The scores of some units at their nodes, and posterior averages of them.
+    """The scores of some units at their nodes, and posterior averages of them."""
 
-    With z = (1, then each level's standardised effect), `moments[i][j]` for j ≤ i is each node's
-    posterior weight times E[zᵢzⱼ] there, counted as often as its unit occurs.
-    """
-
-    def __init__(
-        self, units: Integrand, one_plus_odds: FloatArray, moments: list[list[FloatArray]]
-    ) -> None:
-        """`one_plus_odds` is overwritten."""
-        self._units, self._moments, block = units, moments, units.block
-        self._spared = np.divide(1, one_plus_odds, out=one_plus_odds)
-        self.slope = units.slope(self._spared)
-        self._mean_spared = _average(self._spared, moments[0][0]) / block.weight
-        residual = block.events - block.trials * (1 - self._mean_spared)
-        by_term = np.einsum("pmb,mb->pb", block.x, residual) * moments[0][0].sum(axis=0)
-        by_level = [np.einsum("kb,kb->b", self.slope, row[0])[None] for row in moments[1:]]
-        self.mean = np.concatenate([by_term, *by_level])
-        """(parameters, units): each unit's share of the gradient."""
+    def __init__(self, units: Integrand, no_event: FloatArray, posterior: Posterior) -> None:
+        """`no_event` is 1 − p, as (cells, nodes, units)."""
+        self._units, self._no_event, self._posterior = units, no_event, posterior
+        self._block = block = units.block
+        self.slope = units.slope(no_event)
+        self._mean_no_event = _average(no_event, posterior.weight) / block.weight
+        residual = block.events - block.trials * (1 - self._mean_no_event)
+        of_beta = np.einsum("pmb,mb->pb", block.x, residual) * posterior.weight.sum(axis=0)
+        of_sigmas = [np.einsum("kb,kb->b", self.slope, times_z) for times_z in posterior.times_z]
+        self.mean = np.vstack([of_beta, *of_sigmas])
+        """⟨s⟩, as (parameters, units)."""
         # Covariances are taken between a unit's cells or between terms, whichever are fewer.
         self._by_cell = block.cells <= len(block.x)
 
-    def add_second_moments(self, hessian: FloatArray) -> FloatArray:
-        """Add the posterior mean of (second derivative + score × score) into `hessian`.
+    @cached_property
+    def deviations(self) -> FloatArray:
+        """The score for β at each node, less its mean. `in_terms` turns it into that score."""
+        by_cell = self._no_event - self._mean_no_event[:, None]
+        return by_cell if self._by_cell else self._over_cells(by_cell)
 
-        The coefficients' scores are measured from their means, and returned in the form that
-        `in_terms` takes. This can be called only once.
-        """
-        block, spared, weight = self._units.block, self._spared, self._moments[0][0]
-        terms, totals = len(block.x), block.by_dataset
-        variance = spared * spared
-        np.subtract(spared, variance, out=variance)
-        spared -= self._mean_spared[:, None]
+    def in_terms(self, deviations: FloatArray) -> FloatArray:
+        """(terms, nodes, units), from `deviations` or any average of them over nodes."""
+        return self._over_cells(deviations) if self._by_cell else deviations
 
-        x, fixed, bend = self._x_trials, hessian[:terms, :terms], _average(variance, weight)
+    def add_second_moments(self, hessian: FloatArray) -> None:
+        """Add ⟨∂s/∂θ + s sᵀ⟩ into `hessian`, with the score for β measured from its mean."""
+        binomial_variance = self._no_event * self._no_event
+        np.subtract(self._no_event, binomial_variance, out=binomial_variance)
+        terms = len(self._block.x)
+        self._add_for_beta(hessian[:terms, :terms], binomial_variance)
+        self._add_for_sigmas(hessian[terms:], binomial_variance)
+
+    def _add_for_beta(self, hessian: FloatArray, binomial_variance: FloatArray) -> None:
+        block, weight, deviations = self._block, self._posterior.weight, self.deviations
+        mean_variance = _average(binomial_variance, weight)
         if self._by_cell:
-            centred = spared
-            covariance = np.einsum("mkb,nkb->mnb", centred * weight, centred)
-            np.einsum("mmb->mb", covariance)[:] -= bend / np.maximum(block.trials, 1)
-            totals.add_products(fixed, _times(x, covariance), x)
+            between = np.einsum("mkb,nkb->mnb", deviations * weight, deviations)
+            diagonal = np.einsum("mmb->mb", between)
+            diagonal -= mean_variance / np.maximum(block.trials, 1)
+            block.by_dataset.add_products(hessian, self._over_cells(between), self._x_trials)
         else:
-            centred = _times(x, spared)
-            totals.add_products(fixed, centred * weight, centred)
-            totals.add_products(fixed, block.x * -bend, x)
+            block.by_dataset.add_products(hessian, deviations * weight, deviations)
+            block.by_dataset.add_products(hessian, block.x * -mean_variance, self._x_trials)
 
-        in_t = self.slope * self.slope  # a σ acts through t, so its row needs derivatives in t
-        in_t -= self._units.over_trials(variance)
-        for level, (first, *second) in enumerate(self._moments[1:]):
-            row = np.empty((terms + level + 1, len(block.unit)))
-            row[:terms] = self.in_terms(_average(centred, self.slope * first)[:, None])[:, 0]
-            row[:terms] -= np.einsum("pmb,mb->pb", x, _average(variance, first))
-            row[terms:] = [np.einsum("kb,kb->b", in_t, moment) for moment in second]
-            totals.add(hessian[terms + level, : len(row)], row)
-        return centred
+    def _add_for_sigmas(self, rows: FloatArray, binomial_variance: FloatArray) -> None:
+        posterior = self._posterior
+        in_t = self.slope**2 - self._units.over_trials(binomial_variance)
+        for row, times_z, times_zz in zip(rows, posterior.times_z, posterior.times_zz, strict=True):
+            with_beta = self.in_terms(_average(self.deviations, self.slope * times_z)[:, None])[
+                :, 0
+            ]
+            with_beta -= np.einsum(
+                "pmb,mb->pb", self._x_trials, _average(binomial_variance, times_z)
+            )
+            with_sigmas = [np.einsum("kb,kb->b", in_t, moment) for moment in times_zz]
+            entries = np.vstack([with_beta, *with_sigmas])
+            self._block.by_dataset.add(row[: len(entries)], entries)
 
-    def in_terms(self, centred: FloatArray) -> FloatArray:
-        """(terms, nodes, units), from what `add_second_moments` returns or any average of it."""
-        return _times(self._x_trials, centred) if self._by_cell else centred
+    def _over_cells(self, by_cell: FloatArray) -> FloatArray:
+        """Σ over cells of x × trials × `by_cell`, from (cells, k, units) to (terms, k, units)."""
+        return np.einsum("pmb,mkb->pkb", self._x_trials, by_cell)
 
     @cached_property
     def _x_trials(self) -> FloatArray:
-        block = self._units.block
-        return block.x if block.binary else block.x * block.trials
+        return self._block.x * self._block.trials
 
 
 def _average(values: FloatArray, weight: FloatArray) -> FloatArray:
+    """Over the nodes."""
     return np.einsum("mkb,kb->mb", values, weight)
-
-
-def _times(x: FloatArray, by_cell: FloatArray) -> FloatArray:
-    """Σ over cells of x[term, cell, unit] · by_cell[cell, node, unit]."""
-    if by_cell.shape[0] * by_cell.shape[1] < _WORTH_BLAS:
-        return np.einsum("pmb,mkb->pkb", x, by_cell)
-    product = x.transpose(2, 0, 1) @ by_cell.transpose(2, 0, 1)
-    return np.ascontiguousarray(product.transpose(1, 2, 0))

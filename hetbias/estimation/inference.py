@@ -8,8 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hetbias.arrays import FloatArray, IntArray, expit, normal_tail
-from hetbias.estimation.batching import run_starts
+from hetbias.arrays import FloatArray, IntArray, expit, normal_tail, run_starts
 from hetbias.estimation.derivatives import GroupReport
 from hetbias.estimation.linearised import Linearised, cell_weights
 from hetbias.estimation.models import Fit, cluster_of_unit, describe_groups
@@ -18,8 +17,6 @@ from hetbias.estimation.restricted import Restricted
 from hetbias.estimation.sample import Cells
 from hetbias.estimation.sandwich import BellMcCaffrey, sandwich
 from hetbias.estimation.student import critical_value, two_sided_p
-
-INFERENCES = ("adjusted", "wald")
 
 _AS_NORMAL = 1e7  # degrees of freedom past which t is normal to seven digits
 
@@ -64,6 +61,11 @@ class Inference:
     @cached_property
     def se(self) -> FloatArray:
         return np.where(self.df == 0, np.inf, self.fit.standard_errors(self.working_covariance))
+
+    @property
+    def covariance(self) -> FloatArray:
+        """(data sets, parameters, parameters)."""
+        return self.fit.reported(self.working_covariance)
 
     @property
     def p_value(self) -> FloatArray:

@@ -14,7 +14,6 @@ from hetbias.estimation.blocks import Block, pick
 
 _LARGEST_EXPONENT = 350.0  # so that the product of two exponentials cannot overflow
 _MAX_ANCHOR_STEPS = 50
-_SAFE_PRODUCT = 680  # leaves room for the 1 in each factor
 
 
 @dataclass
@@ -27,8 +26,6 @@ class Integrand:
     mean_log_odds: FloatArray
     constant: FloatArray
     """Σ events × log odds, the part of a unit's log-likelihood that does not depend on t."""
-    top: float
-    """No log odds is larger."""
     anchor: FloatArray | None = None
     """(1, units): the t at which `constant` is the whole log-likelihood, for very large units."""
 
@@ -38,11 +35,8 @@ class Integrand:
         log_odds = np.einsum("pmb,pb->mb", block.x, beta.take(block.dataset, axis=1))
         log_odds = bounded(log_odds + block.offset)
         mean = np.einsum("mb,mb->b", block.trials, log_odds) / block.unit_trials
-        odds = np.exp(log_odds)
-        if block.binary:
-            odds *= block.trials  # so that padding drops out of a product
         constant = np.einsum("mb,mb->b", block.events, log_odds)
-        units = cls(block, odds, mean, constant, log_odds.max())
+        units = cls(block, np.exp(log_odds), mean, constant)
         return units._anchored() if block.huge else units
 
     def _anchored(self) -> "Integrand":
@@ -52,9 +46,9 @@ class Integrand:
         """
         anchor = np.zeros((1, len(self.constant)))
         for _ in range(_MAX_ANCHOR_STEPS):
-            spared = 1 / self.one_plus_odds(anchor)
-            curvature = self.curvature(spared) + 1
-            step = self.slope(spared) / curvature
+            no_event = self.no_event(anchor)
+            curvature = self.curvature(no_event) + 1
+            step = self.slope(no_event) / curvature
             if (step**2 * curvature).max() < 1:
                 break
             anchor = bounded(anchor + np.copysign(np.log1p(np.abs(step)), step))
@@ -67,7 +61,7 @@ class Integrand:
             return self
         odds, mean, constant = pick(index, self.odds, self.mean_log_odds, self.constant)
         anchor = None if self.anchor is None else self.anchor[:, index]
-        return Integrand(block, odds, mean, constant, self.top, anchor)
+        return Integrand(block, odds, mean, constant, anchor)
 
     def one_plus_odds(self, t: FloatArray) -> FloatArray:
         """(cells, nodes, units), for one exponential a cell and one a node. `t` is `bounded`."""
@@ -76,6 +70,11 @@ class Integrand:
         result += 1
         return result
 
+    def no_event(self, t: FloatArray) -> FloatArray:
+        """1 − p, as (cells, nodes, units)."""
+        result = self.one_plus_odds(t)
+        return np.reciprocal(result, out=result)
+
     def log_likelihood(self, t: FloatArray, one_plus_odds: FloatArray) -> FloatArray:
         """Less `constant`."""
         block = self.block
@@ -83,26 +82,20 @@ class Integrand:
             odds, step = (self.odds * np.exp(self.anchor))[:, None], t - self.anchor
             growth = odds / (1 + odds) * np.expm1(step)
             return block.unit_events * step - self.over_trials(np.log1p(growth.clip(1e-16 - 1)))
-        result = block.unit_events * t
-        if block.binary and not block.tall and block.cells * (self.top + t.max()) < _SAFE_PRODUCT:
-            result -= np.log(one_plus_odds.prod(axis=0))  # one logarithm a unit, not one a cell
-        else:
-            result -= self.over_trials(np.log(one_plus_odds))
-        return result
+        return block.unit_events * t - self.over_trials(np.log(one_plus_odds))
 
-    def slope(self, spared: FloatArray) -> FloatArray:
+    def slope(self, no_event: FloatArray) -> FloatArray:
         """The log-likelihood's derivative in t, from each cell's probability of no event."""
-        result = self.over_trials(spared)
+        result = self.over_trials(no_event)
         result += self.block.unit_events - self.block.unit_trials
         return result
 
-    def curvature(self, spared: FloatArray) -> FloatArray:
+    def curvature(self, no_event: FloatArray) -> FloatArray:
         """Minus its second derivative."""
-        return self.over_trials(spared - spared * spared)
+        return self.over_trials(no_event - no_event * no_event)
 
     def over_trials(self, values: FloatArray) -> FloatArray:
-        if self.block.tall:
-            return np.ascontiguousarray((values.T @ self.block.trials.T[..., None])[..., 0].T)
+        """The sum over each unit's trials, of values for each cell and node."""
         return np.einsum("mb,mkb->kb", self.block.trials, values)
 
 

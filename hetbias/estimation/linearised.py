@@ -12,8 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hetbias.arrays import FloatArray, IntArray, expit
-from hetbias.estimation.batching import run_starts
+from hetbias.arrays import FloatArray, IntArray, expit, run_starts
 from hetbias.estimation.sample import Cells
 
 

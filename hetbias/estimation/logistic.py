@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from hetbias.arrays import BoolArray, FloatArray, logit
-from hetbias.estimation.batching import CACHE
+from hetbias.arrays import CACHE, BoolArray, FloatArray
 from hetbias.estimation.derivatives import Evaluation
 from hetbias.estimation.integrand import bounded
 from hetbias.estimation.sample import Cells
@@ -17,13 +16,10 @@ class Logistic:
         """Weighted least squares on the empirical log odds."""
         cells, terms = self.cells, self.cells.x.shape[1]
         overall = (cells.events.sum(axis=0) + 0.5) / (cells.trials.sum() + 1)
-        centre = logit(overall)
         gram, moment = np.zeros((terms, terms)), np.zeros((terms, len(overall)))
         for rows in self._slabs(moment.size):
             events, trials = cells.events[rows] + overall, cells.trials[rows]
             target = np.log(events / (trials[:, None] + 1 - events))
-            # The added trial pulls a small cell towards the overall risk; this pushes it back.
-            target += (target - centre) * (4 * overall * (1 - overall) / trials[:, None])
             target -= cells.offset[rows, None]
             weighted = cells.x[rows].T * trials
             gram += weighted @ cells.x[rows]
@@ -36,15 +32,15 @@ class Logistic:
             x, events, trials = cells.x[rows], cells.events[rows].T, cells.trials[rows]
             log_odds = bounded(theta.T @ x.T + cells.offset[rows])
             odds = np.exp(log_odds)
-            spared = 1 / (1 + odds)
-            expected = odds * spared * trials
-            total.loglik[:] += np.vecdot(events, log_odds) + np.log(spared) @ trials
+            no_event = 1 / (1 + odds)
+            expected = odds * no_event * trials
+            total.loglik[:] += np.vecdot(events, log_odds) + np.log(no_event) @ trials
             total.gradient[:] += ((events - expected) @ x).T
             if hessian:
-                weighted = np.multiply((expected * spared)[:, None], x.T, order="C")
+                weighted = np.multiply((expected * no_event)[:, None], x.T, order="C")
                 total.hessian[:] -= (weighted @ x).T
         return total
 
     def _slabs(self, width: int) -> list[slice]:
-        size = max(2 * CACHE // width, 256)
+        size = max(CACHE // width, 256)
         return [slice(start, start + size) for start in range(0, len(self.cells.x), size)]

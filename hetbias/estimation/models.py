@@ -17,7 +17,10 @@ from hetbias.estimation.sample import Cells, Sample
 from hetbias.estimation.search import FLAT, TOLERANCE, Search
 from hetbias.estimation.starts import moment_start
 
-_CERTAIN = 12  # a log odds
+_CERTAIN = 12  # a log odds past which a row carries next to no information
+_PERFECT_FIT = 1e-3  # minus a log-likelihood
+_ROUNDING = 1e-10  # the share of a log-likelihood that adding up its terms can lose
+_NOTICEABLE = 0.05  # a gain in deviance that counts however tiny its σ, as in huge groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +85,17 @@ class Fit:
         covariance[self.converged] = np.linalg.inv(information[self.converged])
         return covariance
 
+    def runaway_direction(self) -> FloatArray:
+        """For a logistic fit of one data set that failed: the way its coefficients were heading."""
+        if np.abs(self.optimum.loglik[0]) < _PERFECT_FIT:  # which is flat in every direction
+            return self.basis @ self.optimum.theta[:, 0]
+        flattest = np.linalg.eigh(-self.optimum.hessian[..., 0]).eigenvectors[:, 0]
+        return self.basis @ flattest
+
+    def last_sigmas(self) -> FloatArray:
+        """For a fit of one data set that failed: where each σ had got to."""
+        return self.optimum.theta[len(self.sample.basis) :, 0]
+
     @property
     def covariance(self) -> FloatArray:
         return self.reported(self.working_covariance)
@@ -110,8 +124,8 @@ class Fit:
         theta = self.optimum.theta
         is_sigma = np.arange(len(theta))[:, None] >= len(theta) - self.levels
         gain = self._curvature * theta**2
-        negligible = (theta < TOLERANCE) | (gain < -1e-10 * self.optimum.loglik)
-        return is_sigma & negligible & (gain < 0.05)  # in huge groups, even a tiny σ can matter
+        negligible = (theta < TOLERANCE) | (gain < -_ROUNDING * self.optimum.loglik)
+        return is_sigma & negligible & (gain < _NOTICEABLE)
 
 
 def fit_logistic(sample: Sample, start: FloatArray | None = None) -> Fit:
@@ -140,7 +154,7 @@ def despite_outliers(logistic: Fit) -> Fit:
     log_odds = sample.x @ (logistic.basis @ logistic.optimum.theta[:, 0]) + sample.offset
     rows = np.flatnonzero(np.abs(log_odds) < _CERTAIN)
     others = Sample(sample.x[rows], sample.events[rows], sample.trials[rows], sample.offset[rows])
-    if not sample.x.shape[1] <= len(rows) < len(log_odds) or len(others.dependent):
+    if not sample.x.shape[1] <= len(rows) < len(log_odds) or others.dependent:
         return logistic
     rest = despite_outliers(fit_logistic(others))
     if not rest.converged[0]:
@@ -162,7 +176,7 @@ def fit_mixed(logistic: Fit, groups: list[IntArray], hermite: Hermite | None = N
     beta = logistic.optimum.theta * logistic.converged
     counts = [int(labels.max()) + 1 for labels in groups]
     start = moment_start(sample, model.blocks, beta, counts[0] if len(groups) == 2 else None)
-    search = Search(model.evaluate, counts, any(block.huge for block in model.blocks))
+    search = Search(model.evaluate, counts, max(b.unit_trials.max() for b in model.blocks))
     if hermite:
         optimum = search.using(hermite, start, logistic.converged, tolerance=TOLERANCE)
         return Fit(sample, cells, optimum, partial(search.evaluate, rule=hermite))

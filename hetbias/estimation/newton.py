@@ -12,10 +12,11 @@ from hetbias.estimation.derivatives import Evaluation
 MAX_SIGMA = 50.0
 """A σ that passes this is taken to be on its way to infinity."""
 
-_SADDLE_STEP = 0.3
+_SADDLE_STEP = 0.3  # far enough from σ = 0 for the slope to take over
 _SHARP = 1e6  # information that only huge groups, or millions of rows, can give
 _ROUNDING = 1e-12
-_MANY = 20
+_MANY = 20  # data sets, from which elimination across them all is quicker than LAPACK on each
+_WELL_CONDITIONED = 1e-3  # the least pivot over the largest, for elimination to be trusted
 
 
 class Likelihood(Protocol):
@@ -69,9 +70,7 @@ def maximise(
             break
         trial = best + step
         trial[sigmas] = np.abs(trial[sigmas])  # the likelihood is even in each σ
-        with np.errstate():  # which also restores the size of the buffer
-            np.setbufsize(512)  # a few per cent quicker, as fewer rows are copied into it
-            result = evaluate(trial, active, hessian=nearby is None)
+        result = evaluate(trial, active, hessian=nearby is None)
         error = noise * (units + np.minimum(-found.loglik, HUGE * units)) - _ROUNDING * found.loglik
         improved = active & (result.loglik >= found.loglik - error)
         index: slice | IntArray = slice(None)
@@ -100,7 +99,10 @@ def maximise(
 
 
 def _size(step: FloatArray, theta: FloatArray, hessian: FloatArray, sigmas: slice) -> FloatArray:
-    """How far a step moves each parameter. Huge groups can see a tiny σ, which counts more."""
+    """How far a step moves each parameter. Huge groups can see a tiny σ, which counts more.
+
+    There a σ below 0.01 is measured against itself, or against its standard error if that is more.
+    """
     size, information = np.abs(step), np.abs(hessian.diagonal()).max(axis=1)
     scale = np.maximum(theta[sigmas], (information + 1) ** -0.5)
     size[sigmas] *= np.where(information > _SHARP, np.maximum(0.01 / scale, 1), 1)
@@ -130,7 +132,7 @@ def _direction(
         return _by_eigenvectors(gradient, hessian)
     step, pivots = _by_elimination(gradient, hessian)
     information = pivots.min(axis=0)
-    doubtful = ~(information > 1e-3 * np.maximum(pivots.max(axis=0), 1))
+    doubtful = ~(information > _WELL_CONDITIONED * np.maximum(pivots.max(axis=0), 1))
     if doubtful.any():
         careful = _by_eigenvectors(gradient[:, doubtful], hessian[..., doubtful])
         step[:, doubtful], information[doubtful] = careful
@@ -138,7 +140,7 @@ def _direction(
 
 
 def _by_elimination(gradient: FloatArray, hessian: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Newton's step, and the pivots. For many small systems it is far quicker than LAPACK."""
+    """Newton's step, and the pivots, which are all positive if it leads to a peak."""
     system, pivots = np.concatenate([-hessian, gradient[:, None]], axis=1), np.empty_like(gradient)
     with np.errstate(all="ignore"):
         for i in range(len(system)):
@@ -152,7 +154,7 @@ def _by_elimination(gradient: FloatArray, hessian: FloatArray) -> tuple[FloatArr
 def _by_eigenvectors(gradient: FloatArray, hessian: FloatArray) -> tuple[FloatArray, FloatArray]:
     values, vectors = np.linalg.eigh(-hessian.T)
     slope = np.einsum("rij,ir->rj", vectors, gradient)
-    rounding = 1e-12 * np.abs(values).max(axis=1, keepdims=True) + 1e-300
+    rounding = _ROUNDING * np.abs(values).max(axis=1, keepdims=True) + 1e-300
     length = np.abs(slope) / np.maximum(np.abs(values), rounding)
     # σ = 0 is always stationary. Where it is a saddle, only a push gets the search away.
     # A sharp likelihood gets one to its own scale, and none where the slope already leads away.

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from hetbias.arrays import BoolArray, FloatArray
-from hetbias.estimation.batching import CACHE, slabs
+from hetbias.arrays import CACHE, BoolArray, FloatArray, slabs
 from hetbias.estimation.blocks import Block
-from hetbias.estimation.derivatives import Evaluation, GroupReport, Scores
+from hetbias.estimation.derivatives import Evaluation, GroupReport, Posterior, Scores
 from hetbias.estimation.integrand import Integrand, bounded
 from hetbias.estimation.quadrature import Hermite, Trapezoid
 
@@ -30,10 +29,8 @@ class OneLevel:
                 units = Integrand.under(theta[:-1], block.take(slab))
                 sigma = theta[-1].take(units.block.dataset)
                 for index, v, log_weight in rule.nodes(units, sigma):
-                    some = units.take(index)
-                    _integrate(
-                        total, some, bounded(sigma[index] * v), v, log_weight, hessian, report
-                    )
+                    t = bounded(sigma[index] * v)
+                    _integrate(total, units.take(index), t, v, log_weight, hessian, report)
         return total
 
 
@@ -48,21 +45,23 @@ def _integrate(
 ) -> None:
     """Add these units' log-likelihood and its derivatives to `total`."""
     block, one_plus_odds = units.block, units.one_plus_odds(t)
-    posterior = units.log_likelihood(t, one_plus_odds)
-    posterior += log_weight
-    peak = posterior.max(axis=0)
-    posterior -= peak
-    np.exp(posterior, out=posterior)
-    mass = posterior.sum(axis=0)
-    posterior *= block.weight / mass
-    first = posterior * v
-    second = first * v
-    scores = Scores(units, one_plus_odds, [[posterior], [first, second]])
+    weight = units.log_likelihood(t, one_plus_odds)
+    weight += log_weight
+    peak = weight.max(axis=0)
+    weight -= peak
+    np.exp(weight, out=weight)
+    mass = weight.sum(axis=0)
     block.by_dataset.add(total.loglik, block.weight * (units.constant + peak + np.log(mass)))
+
+    weight *= block.weight / mass
+    times_v = weight * v
+    posterior = Posterior(weight, [times_v], [[times_v * v]])
+    scores = Scores(units, np.reciprocal(one_plus_odds, out=one_plus_odds), posterior)
     block.by_dataset.add(total.gradient, scores.mean)
     if hessian:
         scores.add_second_moments(total.hessian)
+        # Only σ's score was not measured from its mean.
         block.by_dataset.add(total.hessian[-1, -1], scores.mean[-1] ** 2 / -block.weight)
     if report:
-        report.moments[0][:, block.unit] = first.sum(axis=0), second.sum(axis=0)
+        report.moments[0][:, block.unit] = posterior.innermost_moments()
         report.scores[:, block.unit] = scores.mean

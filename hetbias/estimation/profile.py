@@ -11,7 +11,8 @@ from hetbias.estimation.quadrature import EXACT
 from hetbias.estimation.search import TOLERANCE
 
 _MAX_STEPS = 40
-_NEAR = 0.5
+_NEAR = 0.5  # in the working parameters
+_ERROR = 1e-4  # in the root of the deviance, and so in standard errors
 _SLACK = 4e-4  # in the deviance; a limit moves by a quarter of this, in standard errors
 
 
@@ -49,16 +50,25 @@ def profile_limit(fit: Fit, parameter: int, z: float) -> float:
         inside, outside = (distance, outside) if root < target else (inside, distance)
         slope = -side * (found.gradient[:, 0] @ along) / (along @ along) / root
         gap, slope = target - root, max(slope, 1e-12)
-        # Higher derivatives of the root here, from the cubic through what is known at both ends.
-        rise = distance * slope
-        bend = (2 * distance / se + 4 * rise - 6 * root) / rise**2
-        twist = (6 * distance / se + 6 * rise - 12 * root) / rise**3
-        if abs(gap) < 0.3 and gap**2 * (abs(bend * gap) + bend**2 + abs(twist * gap)) < 1e-4:
-            return float(centre + side * (distance + (gap - bend * gap**2 / 2) / slope))
+        if (last_step := _last_step(distance, se, root, slope, gap)) is not None:
+            return float(centre + side * (distance + last_step))
         distance += np.clip(gap / slope, -distance, 2 * distance)
-        if abs(gap) < 1e-3:
+        if gap**2 < _ERROR / 100:
             return float(centre + side * distance)
     return end
+
+
+def _last_step(distance: float, se: float, root: float, slope: float, gap: float) -> float | None:
+    """The step that closes the `gap` in the root, if it is sure enough to need no evaluation.
+
+    The root's higher derivatives come from the cubic with its value and slope here, and with the
+    value 0 and slope 1 / `se` at the estimate. The terms that the step leaves out bound its error.
+    """
+    rise = distance * slope
+    bend = (2 * distance / se + 4 * rise - 6 * root) / rise**2
+    twist = (6 * distance / se + 6 * rise - 12 * root) / rise**3
+    error = gap**2 * (abs(bend * gap) + bend**2 + abs(twist * gap))
+    return (gap - bend * gap**2 / 2) / slope if abs(gap) < 0.3 and error < _ERROR else None
 
 
 def _best_at(fit: Fit, near: Optimum, along: FloatArray, value: float, tolerance: float) -> Optimum:

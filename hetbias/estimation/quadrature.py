@@ -14,22 +14,25 @@ from typing import Any
 
 import numpy as np
 
-from hetbias.arrays import FloatArray, IntArray
-from hetbias.estimation.batching import BATCH, similar, slabs
+from hetbias.arrays import CACHE, FloatArray, IntArray, padded_slabs, slabs
 from hetbias.estimation.integrand import Integrand, bounded
 
 LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
 POLES = 0.75
 """Added to a curvature, keeps the step short enough for the logistic curve's poles at ±iπ."""
-SPARE_NODES = 20_000
-"""Evaluations that take as long as Python takes to start one more batch."""
+BATCH = 3 * CACHE
+"""Cells × nodes in a batch. In so long a chain, Python's time outweighs a few cache misses."""
+BATCH_OVERHEAD = 20_000
+"""Cells × nodes that take as long as Python takes to start one more batch."""
 
 _SIDES = np.array([[-1.0], [1.0]])
 _NO_SHIFT = np.zeros((1, 1))
 _MAX_MODE_STEPS = 200
 _SHARP = 1_000  # a posterior precision; up to it, the exact rule leaves the Hessian four digits
 _NEAR = 4  # squared standard deviations; a miss only widens the window a little
-_NARROW = 2  # a posterior variance of t; past it Gauss–Hermite needs more nodes than the trapezoid
+_NARROW = 2  # a posterior SD of t; past it Gauss–Hermite needs more nodes than the trapezoid
+_UNIT_COST = 2  # the work at a node that a unit takes apart from its cells, as so many more cells
+_SPARE_EVENTS = 6  # expecting this many more than a unit had makes it some 400 times less likely
 
 Nodes = Iterator[tuple[IntArray, FloatArray, FloatArray]]
 """Batches of units: their positions, their nodes v, and the log weights of those nodes."""
@@ -43,6 +46,9 @@ class Mode:
     height: FloatArray
     slope: FloatArray
     curvature: FloatArray
+
+    def at(self, shifts: slice) -> "Mode":
+        return Mode(*(array[shifts] for array in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -101,13 +107,14 @@ class Trapezoid:
             sigma, curvature_bound(units.block.unit_events, units.block.unit_trials) + POLES
         )
         needed = np.ceil((high - low) / step)
-        for index in similar(needed, units.block.cells + 2, SPARE_NODES, BATCH):
+        for index in padded_slabs(needed, units.block.cells + _UNIT_COST, BATCH_OVERHEAD, BATCH):
             count = int(needed[index].max())
             width = (high[index] - low[index]) / count
             v = low[index] + width * (np.arange(count) + 0.5)[:, None]
             yield index, v, (np.log(width) - LOG_ROOT_TWO_PI) - 0.5 * v * v
 
 
+@dataclass(frozen=True)
 class Approximate(Trapezoid):
     """A rule for early steps of the search, whose errors later steps will mend.
 
@@ -116,6 +123,10 @@ class Approximate(Trapezoid):
     last word.
     """
 
+    fewest_nodes: float
+    nodes_per_sd: float
+    """Gauss–Hermite needs this many more for each unit of the posterior SD of t."""
+
     def _around(self, mode: Mode, units: Integrand, sigma: FloatArray) -> Nodes:
         width = (1 + sigma**2 * mode.curvature[0]) ** -0.5
         variance_of_t = (sigma * width) ** 2
@@ -123,10 +134,11 @@ class Approximate(Trapezoid):
         if typical > _NARROW:
             yield from super()._around(mode, units, sigma)
             return
-        # By trial, this many nodes match the trapezoid's error.
-        z, weight = hermite_rule(math.ceil(self.drop * (0.8 + 0.3 * typical) - 1.9))
+        z, weight = hermite_rule(math.ceil(self.fewest_nodes + self.nodes_per_sd * typical))
         log_weight = (np.log(weight) + z * z / 2)[:, None]
-        for index in slabs(np.arange(len(sigma)), BATCH // (len(z) * (units.block.cells + 2))):
+        for index in slabs(
+            np.arange(len(sigma)), BATCH // (len(z) * (units.block.cells + _UNIT_COST))
+        ):
             v = mode.v[0, index] + width[index] * z[:, None]
             yield index, v, (log_weight + np.log(width[index])) - 0.5 * v * v
 
@@ -143,8 +155,8 @@ class Hermite:
         yield np.arange(len(sigma)), np.outer(v, np.ones(len(sigma))), np.log(weight)[:, None]
 
 
-ROUGH = Approximate(spacing=1.6, drop=7, noise=1e-3)
-CLOSE = Approximate(spacing=1.3, drop=12, noise=1e-5)
+ROUGH = Approximate(spacing=1.6, drop=7, noise=1e-3, fewest_nodes=3.7, nodes_per_sd=2.1)
+CLOSE = Approximate(spacing=1.3, drop=12, noise=1e-5, fewest_nodes=7.7, nodes_per_sd=3.6)
 EXACT = Trapezoid(spacing=0.95, drop=18, noise=1e-8)
 
 
@@ -157,7 +169,7 @@ def hermite_rule(points: int) -> tuple[FloatArray, FloatArray]:
 
 def curvature_bound(events: FloatArray, trials: FloatArray) -> FloatArray:
     """The most that Σ p(1 − p) can be wherever the likelihood is not negligible."""
-    return np.minimum(trials / 4, np.minimum(events, trials - events) + 6)
+    return np.minimum(trials / 4, np.minimum(events, trials - events) + _SPARE_EVENTS)
 
 
 def damped(step: FloatArray, sigma: FloatArray) -> FloatArray:
@@ -180,8 +192,8 @@ def find_mode(units: Integrand, sigma: FloatArray, shift: FloatArray) -> Mode:
     for _ in range(_MAX_MODE_STEPS):
         t = bounded(shift + sigma * v)
         one_plus_odds = units.one_plus_odds(t)
-        spared = 1 / one_plus_odds
-        slope, curvature = units.slope(spared), units.curvature(spared)
+        no_event = 1 / one_plus_odds
+        slope, curvature = units.slope(no_event), units.curvature(no_event)
         sharpness = 1 + variance * curvature
         step = (sigma * slope - v) / sharpness
         if (step * step * np.maximum(sharpness, variance)).max() < _NEAR:

@@ -7,14 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hetbias.arrays import FloatArray, IntArray
-from hetbias.estimation.batching import run_starts
+from hetbias.arrays import FloatArray, IntArray, run_starts
 
 DEPENDENT = 1e-10
 """The share of a column's length that may be left once the earlier columns are taken out."""
 
 _GLANCE = 2_000
-_SHORT = 20_000
 _CLEARLY_INDEPENDENT = 1e-7
 
 
@@ -61,11 +59,19 @@ class Sample:
             return np.asarray(np.linalg.cholesky(cosines, upper=True) * length)
         return np.asarray(np.linalg.qr(x, mode="r"))
 
-    @property
-    def dependent(self) -> IntArray:
-        """The terms that earlier ones determine. There must be a row for each term."""
-        length = np.linalg.norm(self.triangle, axis=0)
-        return np.flatnonzero(np.abs(self.triangle.diagonal()) <= DEPENDENT * length)
+    @cached_property
+    def dependent(self) -> list[int]:
+        """The terms that earlier ones determine."""
+        terms = self.x.shape[1]
+        triangle = np.vstack([self.triangle, np.zeros((terms - len(self.triangle), terms))])
+        kept = list(range(terms))
+        # The diagonal is sure to show only the first, so each is taken out in turn.
+        while True:
+            lost = np.abs(triangle.diagonal()) <= DEPENDENT * np.linalg.norm(triangle, axis=0)
+            if not lost.any():
+                return [term for term in range(terms) if term not in kept]
+            del kept[lost.argmax()]
+            triangle = np.asarray(np.linalg.qr(np.delete(triangle, lost.argmax(), 1), mode="r"))
 
     @property
     def basis(self) -> FloatArray:
@@ -109,7 +115,7 @@ class Sample:
         if (key[1:] > key[:-1]).all():
             events = np.asarray(self.events, dtype=float)
             return Cells(working.T, self.offset, self.trials, events, unit, self._kind)
-        order = _order(key)
+        order = np.argsort(key)
         starts = run_starts(key[order])
         first = order[starts]
         return Cells(
@@ -125,7 +131,7 @@ class Sample:
 def label_rows(columns: list[NDArray[Any]]) -> IntArray:
     """Labels from 0 such that rows with the same label are equal in every column."""
     # Sorting by one arbitrary projection brings equal rows together far sooner than lexsort.
-    order = _order(sum(column * np.sin(i + 1) for i, column in enumerate(columns)))
+    order = np.argsort(sum(column * np.sin(i + 1) for i, column in enumerate(columns)))
     differs = np.zeros(len(order), dtype=bool)
     for column in columns:
         ordered = column[order]
@@ -133,11 +139,6 @@ def label_rows(columns: list[NDArray[Any]]) -> IntArray:
     labels = np.empty(len(order), dtype=np.int64)
     labels[order] = np.cumsum(differs)
     return labels
-
-
-def _order(values: Any) -> IntArray:
-    # NumPy's default sort is quicker on long arrays, but stumbles on short ones that cycle.
-    return np.argsort(values, stable=len(values) < _SHORT)
 
 
 def _sum_runs(values: NDArray[Any], order: IntArray, starts: IntArray) -> FloatArray:

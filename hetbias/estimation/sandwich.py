@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hetbias.arrays import FloatArray, IntArray
-from hetbias.estimation.batching import CACHE, run_starts, similar
+from hetbias.arrays import CACHE, FloatArray, IntArray, batches_by_size, run_starts
 
 _LIGHT = 0.01
 """Below this leverage I + H/2 serves: errors are good to 4e-5, and degrees of freedom to 2%."""
@@ -91,7 +90,8 @@ class BellMcCaffrey:
         leverage = self._by_cluster(np.einsum("rpc,rpc->rc", self._x, self._x)).max(axis=0)
         heavy, batches = np.flatnonzero(leverage > _LIGHT), []
         sizes = np.diff(self._starts, append=self._x.shape[-1])[heavy]
-        for index in similar(sizes, self._x[..., 0].size, CACHE) if len(heavy) else []:
+        work = self._x[..., 0].size * sizes.sum()
+        for index in batches_by_size(sizes, work, CACHE) if len(heavy) else []:
             position, size = np.arange(sizes[index].max()), sizes[index, None]
             cells = self._starts[heavy[index], None] + np.minimum(position, size - 1)
             padded = np.moveaxis(self._x[..., cells] * (position < size), 1, -1)

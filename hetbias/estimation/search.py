@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hetbias.arrays import BoolArray, FloatArray
+from hetbias.estimation.blocks import HUGE
 from hetbias.estimation.derivatives import Evaluation
 from hetbias.estimation.newton import Optimum, maximise
 from hetbias.estimation.quadrature import CLOSE, EXACT, ROUGH, Approximate, Hermite, Trapezoid
@@ -17,9 +18,17 @@ TOLERANCE = 1e-4
 FLAT = 1e-4
 """Information that quadrature error alone could account for."""
 
+# Newton's method squares the error, so each rule stops where one step of the next will do.
+_ROUGH_STEP, _CLOSE_STEP = 0.25, 0.02
+_CLOSE_STEP_WITH_OLD_HESSIAN = 1e-3  # then the error only shrinks in proportion
 _MANY_PARAMETERS = 14
 _HARDLY_MOVED = 0.07
-_CLEAR = 4  # a lead over σ = 0 that no other peak makes up, in standard errors or log-likelihood
+_SMALL_GROUP = 500  # trials; a larger group's Hessian magnifies the rough rule's errors
+
+_CLEAR_OF_ZERO = 4  # standard errors, from which a σ has no rival peak at zero
+_HOPELESS = 4  # a log-likelihood at σ = 0 this far behind does not climb to a higher peak
+_SAME_PEAK = 0.05  # in σ, or as a share of one above 1
+_LARGE_SIGMA = 2
 
 
 @dataclass(frozen=True)
@@ -27,8 +36,8 @@ class Search:
     evaluate: Callable[..., Evaluation]
     groups: list[int]
     """How many there are at each level."""
-    huge: bool
-    """Whether some are so large that only the exact rule gives a usable Hessian."""
+    largest: float
+    """Trials in the largest innermost group."""
 
     @property
     def levels(self) -> int:
@@ -37,35 +46,21 @@ class Search:
     def using(
         self, rule: Trapezoid | Hermite, start: FloatArray, wanted: BoolArray, **options: Any
     ) -> Optimum:
-        if self.huge and isinstance(rule, Approximate):
-            rule = EXACT
-        skewed = self.levels == 2 and isinstance(rule, Approximate)
-        evaluate = partial(self._halley if skewed else self.evaluate, rule=rule)
+        if self.largest > HUGE and isinstance(rule, Approximate):
+            rule = EXACT  # no other gives a usable Hessian
         options |= {"levels": self.levels, "units": self.groups[-1], "noise": rule.noise}
-        return maximise(evaluate, start, wanted, **options)
-
-    def _halley(self, theta: FloatArray, active: BoolArray, **options: Any) -> Evaluation:
-        """An evaluation whose curvature in the clusters' σ is that halfway to the peak.
-
-        With few clusters the likelihood is skewed in that σ, much as for normal data. There the
-        third derivative follows from the clusters' reliability, which the curvature gives away.
-        """
-        result, row = self.evaluate(theta, active, **options), -2
-        curvature, sigma = np.maximum(-result.hessian[row, row], 0), np.maximum(theta[row], 1e-6)
-        reliability = np.minimum(sigma * np.sqrt(curvature / (2 * self.groups[0])), 1)
-        change = np.maximum(4 * reliability - 1.5, 0) / sigma * result.gradient[row]
-        result.hessian[row, row] += change.clip(-curvature / 2, curvature / 2)
-        return result
+        return maximise(partial(self.evaluate, rule=rule), start, wanted, **options)
 
     def climb(self, start: FloatArray, wanted: BoolArray) -> Optimum:
-        """The nearest peak. Newton's method squares the error, so each rule usually runs once."""
-        near = self.using(ROUGH, start, wanted, tolerance=0.25, iterations=12)
+        """The nearest peak, by ever finer rules. The exact one alone decides the result."""
+        near = self._roughly(start, wanted)
+        closely = partial(self.using, CLOSE, near.theta, wanted)
         # The Hessian is half the work, or most of it with many terms. The last one often serves.
         settled = self.levels == 1 and np.abs(near.theta - start).max() < _HARDLY_MOVED
-        if settled or len(start) >= _MANY_PARAMETERS:
-            near = self.using(CLOSE, near.theta, wanted, tolerance=1e-3, iterations=4, nearby=near)
+        if (settled or len(start) >= _MANY_PARAMETERS) and self.largest <= _SMALL_GROUP:
+            near = closely(tolerance=_CLOSE_STEP_WITH_OLD_HESSIAN, iterations=4, nearby=near)
         else:
-            near = self.using(CLOSE, near.theta, wanted, tolerance=0.02, iterations=6)
+            near = closely(tolerance=_CLOSE_STEP, iterations=6)
         return self.using(EXACT, near.theta, wanted, tolerance=TOLERANCE)
 
     def other_peaks(self, found: Optimum, row: int) -> Optimum:
@@ -73,38 +68,43 @@ class Search:
 
         Groups of very different sizes can give one peak near σ = 0 and another further out.
         """
-        sigma, rest = found.theta[row], np.delete(np.eye(len(found.theta)), row, axis=1)
+        sigma, far = found.theta[row], found.theta[row + 1 :].max(axis=0, initial=1)
         z_squared = -found.hessian[row, row] * sigma**2
-        far = found.theta[row + 1 :].max(axis=0, initial=1)
-        sides = (
-            (
-                0,
-                (sigma > TOLERANCE) & (z_squared < _CLEAR**2),
-                _CLEAR + ROUGH.noise * self.groups[-1],
-            ),
-            (far, (sigma < far / 2) & (z_squared < 1), np.inf),
-        )
-        for value, doubtful, hopeless in sides:
-            if (wanted := doubtful & found.converged).any():
-                theta = found.theta.copy()
-                theta[row] = value
-                # The rest settle first, or they could carry this σ over the valley.
-                near = self.using(ROUGH, theta, wanted, tolerance=0.25, iterations=12, free=rest)
-                wanted &= ~near.converged | (near.loglik > found.loglik - hopeless)
-                near = self.using(ROUGH, near.theta, wanted, tolerance=0.1, iterations=12)
-                wanted &= np.abs(near.theta[row] - sigma) > 0.05 * np.maximum(sigma, 1)
-                found = _better(found, self.climb(near.theta, wanted))
-        return found
+        may_be_zero = (sigma > TOLERANCE) & (z_squared < _CLEAR_OF_ZERO**2)
+        may_be_far = (sigma < far / 2) & (z_squared < 1)
+        hopeless = _HOPELESS + ROUGH.noise * self.groups[-1]
+        found = self._restarted(found, row, 0, may_be_zero, hopeless)
+        return self._restarted(found, row, far, may_be_far, np.inf)
+
+    def _restarted(
+        self, found: Optimum, row: int, sigma: Any, doubtful: BoolArray, hopeless: float
+    ) -> Optimum:
+        """The better of `found` and the peak that is reached from another `sigma` in that `row`."""
+        wanted = doubtful & found.converged
+        if not wanted.any():
+            return found
+        theta, first = found.theta.copy(), found.theta[row]
+        theta[row] = sigma
+        # The rest settle first, or they could carry this σ over the valley.
+        near = self._roughly(theta, wanted, free=np.delete(np.eye(len(theta)), row, axis=1))
+        wanted &= ~near.converged | (near.loglik > found.loglik - hopeless)
+        near = self._roughly(near.theta, wanted, tolerance=2 * _SAME_PEAK)
+        wanted &= np.abs(near.theta[row] - first) > _SAME_PEAK * np.maximum(first, 1)
+        return _better(found, self.climb(near.theta, wanted))
+
+    def _roughly(self, start: FloatArray, wanted: BoolArray, **options: Any) -> Optimum:
+        options = {"tolerance": _ROUGH_STEP, "iterations": 12} | options
+        return self.using(ROUGH, start, wanted, **options)
 
     def checked(self, found: Optimum, logistic: Optimum) -> Optimum:
         """`found`, unless the logistic fit beats it or it is no true peak."""
-        beaten = found.converged & (found.loglik < logistic.loglik - 1e-4)
+        beaten = found.converged & (found.loglik < logistic.loglik - TOLERANCE)
         if beaten.any():
             at_zero = np.pad(logistic.theta, [(0, self.levels), (0, 0)])
             found = _better(found, self.climb(at_zero, beaten))
         # Where the likelihood levels off towards σ = ∞, quadrature error can fake a very flat peak.
         converged = found.converged.copy()
-        if (large := converged & (found.theta[-self.levels :].max(axis=0) >= 2)).any():
+        if (large := converged & (found.theta[-self.levels :].max(axis=0) >= _LARGE_SIGMA)).any():
             floor = FLAT * np.minimum(_least_information(logistic, large), 1)
             converged[large] = _least_information(found, large) > floor
         return replace(found, converged=converged)

@@ -12,8 +12,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hetbias.arrays import FloatArray, normal_tail
-from hetbias.estimation.batching import CACHE, slabs
+from hetbias.arrays import CACHE, FloatArray, normal_tail, slabs
 
 _STEP = 0.125
 _COSH = np.cosh(_STEP * (np.arange(240) + 0.5))

@@ -14,7 +14,7 @@ from hetbias.inputs import grouping, matrix
 from hetbias.inputs.estimability import Aliases
 from hetbias.inputs.formula import Parsed
 from hetbias.inputs.matrix import ModelMatrix
-from hetbias.inputs.request import Request
+from hetbias.inputs.wanted import ColumnsWanted
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Dataset:
     event: str
     offset: Any
     """As the user gave it."""
-    request: Request
+    wanted: ColumnsWanted
     nobs: int
     """Here and below, a row of a frequency table counts as often as its frequency says."""
     rows_read: int
@@ -59,10 +59,6 @@ class Dataset:
     def groups(self) -> list[np.ndarray]:
         return [level.codes for level in self.levels]
 
-    def terms_using(self, name: str) -> dict[Any, set[str]]:
-        """formulaic's terms that read a column, each with all the columns that it reads."""
-        return {term: set(names) for term, names in self.parsed.reads.items() if name in names}
-
     def x_of(self, frame: pd.DataFrame) -> FloatArray:
         """The `terms` of other rows; NaN in a row that would need one that is not estimable."""
         x = matrix.evaluate(self.spec, frame)[0]
@@ -77,6 +73,7 @@ class Dataset:
 
     def reference_first(self, name: str, levels: list[Any]) -> list[Any]:
         """Levels of a covariate, or of its bands, led by the one that no term is named after."""
-        indices = (i for term in self.terms_using(name) for i in self.spec.term_indices[term])
+        terms = self.parsed.terms_using(name)
+        indices = (i for term in terms for i in self.spec.term_indices[term])
         named = " ".join(self.spec.column_names[i] for i in indices)
         return sorted(levels, key=lambda level: f"[T.{level}]" in named)

@@ -11,25 +11,25 @@ import pandas as pd
 
 from hetbias.checks import InputError
 from hetbias.inputs import numerals
-from hetbias.inputs.request import TOP, Request, check_length
 from hetbias.inputs.table import Table
+from hetbias.inputs.wanted import TOP, ColumnsWanted, check_length
 
 Rows = list[list[str]]
 
 
-def read_delimited(content: bytes, request: Request) -> Table:
+def read_delimited(content: bytes, wanted: ColumnsWanted) -> Table:
     """`content` is UTF-8 text, with a line feed between rows and none after the last."""
     marks = [mark for mark in ";,\t| " if mark.encode() in content or mark == ";"]
-    separator = max(marks, key=lambda mark: _plausibility(content, mark, request))
-    (*titles, header), sample = _split_at_header(content, separator, request)
-    found, first_row = request.locate(header), len(titles) + 2
+    separator = max(marks, key=lambda mark: _plausibility(content, mark, wanted))
+    (*titles, header), sample = _split_at_header(content, separator, wanted)
+    found, first_row = wanted.locate(header), len(titles) + 2
     lines_above = sum(1 + "".join(row).count("\n") for row in [*titles, header])
     body = b"".join(content.split(b"\n", lines_above)[lines_above:])
     check_length(lines := body.count(b"\n") + 1)
     cells = {i: [row[i] for row in sample if i < len(row)] for i in found.values()}
-    quantities = [i for name, i in found.items() if name not in request.labels]
+    quantities = [i for name, i in found.items() if name not in wanted.labels]
     numeric = {i for i in quantities if any(map(numerals.is_number, cells[i]))}
-    mark = request.decimal or numerals.decimal_mark(cell for i in numeric for cell in cells[i])
+    mark = wanted.decimal or numerals.decimal_mark(cell for i in numeric for cell in cells[i])
     if separator != ",":
         mark = mark or numerals.decimal_mark(cell for row in sample[:20] for cell in row)
     decimal = numerals.convention(mark, separator)
@@ -60,19 +60,19 @@ def read_delimited(content: bytes, request: Request) -> Table:
     return Table.of(frame.set_axis(frame.index + first_row)[filled.any(axis=0)], found, decimal)
 
 
-def _plausibility(content: bytes, separator: str, request: Request) -> tuple[int, int]:
+def _plausibility(content: bytes, separator: str, wanted: ColumnsWanted) -> tuple[int, int]:
     """The wanted columns that a separator finds, and the rows that it splits like the header."""
-    (*_, header), sample = _split_at_header(content, separator, request)
-    return request.header([header])[1], sum(len(row) == len(header) > 1 for row in sample)
+    (*_, header), sample = _split_at_header(content, separator, wanted)
+    return wanted.header([header])[1], sum(len(row) == len(header) > 1 for row in sample)
 
 
-def _split_at_header(content: bytes, separator: str, request: Request) -> tuple[Rows, Rows]:
+def _split_at_header(content: bytes, separator: str, wanted: ColumnsWanted) -> tuple[Rows, Rows]:
     """The rows down to the header, and a sample of those below it."""
     rows: Rows = []
     with suppress(InputError):  # the wrong separator, too, can leave a cell too long to read
         rows.extend(islice(_rows(content, separator), 2 * TOP))
     rows = rows or [[]]
-    i = request.header(rows[:TOP])[0]
+    i = wanted.header(rows[:TOP])[0]
     sample = [row for row in rows[i + 1 : i + TOP] if row]
     if separator in " \t" and set(map(len, sample)) == {len(rows[i]) + 1} and sample[0][-1]:
         rows[i].insert(0, "")  # R gives its row names no heading

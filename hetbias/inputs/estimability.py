@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hetbias.arrays import BoolArray, FloatArray
-from hetbias.estimation.sample import DEPENDENT
+from hetbias.estimation.sample import DEPENDENT, Sample
 from hetbias.inputs import expressions
 from hetbias.inputs.matrix import ModelMatrix
 
@@ -28,34 +28,21 @@ class Aliases:
         return kept
 
 
-def aliases(matrix: ModelMatrix, triangle: FloatArray) -> Aliases | None:
-    """What empty combinations make redundant, if anything. `triangle` is R in x = QR."""
+def aliases(matrix: ModelMatrix, sample: Sample) -> Aliases | None:
+    """What empty combinations make redundant, if anything."""
     interactions = [term for term in matrix.formula.terms if len(term.factors) > 1]
-    dependent = _dependent_columns(triangle) if interactions else set()
     kept = np.ones(len(matrix.terms), dtype=bool)
     for term in interactions:
-        redundant = list(dependent.intersection(matrix.spec.term_indices[term]))
+        redundant = [i for i in matrix.spec.term_indices[term] if i in sample.dependent]
         if redundant and _lacks_a_combination(matrix, term):
             kept[redundant] = False
     if kept.all():
         return None
+    triangle = sample.triangle
     length = np.linalg.norm(triangle, axis=0)
     unit = np.where(length > 0, length, 1)[kept]
     weights = np.linalg.lstsq(triangle[:, kept] / unit, triangle[:, ~kept])[0] / unit[:, None]
     return Aliases(kept, weights, 100 * DEPENDENT * length[~kept])
-
-
-def _dependent_columns(triangle: FloatArray) -> set[int]:
-    """Those that earlier ones determine. The diagonal is sure to show only the first."""
-    basis, dependent = np.empty((len(triangle), 0)), set()
-    for j, column in enumerate(triangle.T):
-        rest = column - basis @ (column @ basis)
-        rest -= basis @ (rest @ basis)  # again, to remove the first pass's rounding error
-        if np.linalg.norm(rest) <= DEPENDENT * np.linalg.norm(column):
-            dependent.add(j)
-        else:
-            basis = np.column_stack([basis, rest / np.linalg.norm(rest)])
-    return dependent
 
 
 def _lacks_a_combination(matrix: ModelMatrix, term: Any) -> bool:

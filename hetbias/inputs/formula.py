@@ -62,9 +62,12 @@ class Parsed:
             names.append(factor.expr if is_column else "Intercept")
         return names
 
+    def terms_using(self, name: str) -> dict[Any, set[str]]:
+        """formulaic's terms that read a column, each with all the columns that it reads."""
+        return {term: set(names) for term, names in self.reads.items() if name in names}
+
     def shares_a_pooled_term(self, name: str) -> bool:
-        terms = (term for term, names in self.reads.items() if name in names)
-        return any(factor.expr in self.pooled for term in terms for factor in term.factors)
+        return any(f.expr in self.pooled for term in self.terms_using(name) for f in term.factors)
 
     def steps(self, name: str) -> list[ast.AST]:
         """The thresholds and bands, such as week > 2, if the model reads `name` only through them.

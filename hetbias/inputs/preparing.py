@@ -14,9 +14,9 @@ from hetbias.inputs.dataset import Dataset
 from hetbias.inputs.formula import Parsed
 from hetbias.inputs.matrix import ModelMatrix
 from hetbias.inputs.reading import read
-from hetbias.inputs.request import Request
 from hetbias.inputs.response import count, name_of, quantity, response
 from hetbias.inputs.table import Table
+from hetbias.inputs.wanted import ColumnsWanted
 
 
 def prepare(
@@ -27,10 +27,10 @@ def prepare(
     trials: Any,
     frequency: Any,
     offset: Any,
-    options: Request,
+    wanted: ColumnsWanted,
 ) -> Dataset:
     extras = [extra for extra in (trials, frequency, offset) if isinstance(extra, str)]
-    parsed, random, table = _read(text, data, groups, extras, options)
+    parsed, random, table = _read(text, data, groups, extras, wanted)
     values = {name: table.covariate(name, name in parsed.categorical) for name in parsed.covariates}
     ids = {n: columns.ids(table.labelled(n), n in random.case_matters) for n in random.names}
     y, n, event_label = response(parsed, table, event, trials)
@@ -59,7 +59,7 @@ def prepare(
     for level in levels[::-1]:
         grouping.check_identified(level, events, totals)
     sample = Sample(matrix.x, events[:, None], totals, shift[keep])
-    if aliases := estimability.aliases(matrix, sample.triangle):
+    if aliases := estimability.aliases(matrix, sample):
         sample = replace(sample, x=matrix.x[:, aliases.kept])
     return Dataset(
         formula=text,
@@ -70,7 +70,7 @@ def prepare(
         levels=levels,
         event=event_label,
         offset=offset,
-        request=options,
+        wanted=wanted,
         nobs=int(copies[keep].sum()),
         rows_read=_rows(copies),
         dropped=dropped,
@@ -78,7 +78,7 @@ def prepare(
 
 
 def _read(
-    text: str, data: object, groups: object, extras: list[str], options: Request
+    text: str, data: object, groups: object, extras: list[str], wanted: ColumnsWanted
 ) -> tuple[Parsed, intercepts.Intercepts, Table]:
     """The formula, its random intercepts, and the columns that they and `extras` name."""
     random = intercepts.from_argument(groups)
@@ -89,9 +89,9 @@ def _read(
         raise InputError("The formula names its groups already, so leave groups (or --group) out.")
     random = random if random.names else parsed.intercepts
     reserved = [*random.names, *extras]
-    wanted = list(dict.fromkeys([*parsed.outcome_columns, *parsed.covariates, *reserved]))
+    names = list(dict.fromkeys([*parsed.outcome_columns, *parsed.covariates, *reserved]))
     labels = (set(random.names) - set(parsed.covariates)) | parsed.categorical
-    table = read(data, replace(options, names=wanted, labels=labels, everything=everything))
+    table = read(data, replace(wanted, names=names, labels=labels, everything=everything))
     if everything:
         taken = [*parsed.outcome_columns, *reserved]
         parsed = formula.parse(text, tuple(name for name in table.columns if name not in taken))

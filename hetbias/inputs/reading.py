@@ -14,34 +14,34 @@ from hetbias import checks
 from hetbias.checks import InputError
 from hetbias.inputs import numerals, statistical, workbooks
 from hetbias.inputs.delimited import read_delimited
-from hetbias.inputs.request import Request, check_length
 from hetbias.inputs.table import Table
+from hetbias.inputs.wanted import ColumnsWanted, check_length
 
 MAX_BYTES = 1_000_000_000
 
 
-def read(data: object, request: Request) -> Table:
-    if request.decimal is not None:
-        checks.choice("decimal mark", request.decimal, [".", ","])
+def read(data: object, wanted: ColumnsWanted) -> Table:
+    if wanted.decimal is not None:
+        checks.choice("decimal mark", wanted.decimal, [".", ","])
     if isinstance(data, str | os.PathLike):
         with _explained(data):
-            table = _file(Path(data), request)
+            table = _file(Path(data), wanted)
     else:
-        table = _frame(data, request)
+        table = _frame(data, wanted)
     check_length(len(table.index))
-    return table.without(request.missing) if request.missing else table
+    return table.without(wanted.missing) if wanted.missing else table
 
 
-def _file(path: Path, request: Request) -> Table:
+def _file(path: Path, wanted: ColumnsWanted) -> Table:
     if not path.exists() or path.is_dir():
         raise InputError(f"There is no file {path}.")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_BYTES / 1e9:g} GB.")
     if path.suffix.lower() in statistical.READERS:
-        return statistical.read_statistical(path, request)
+        return statistical.read_statistical(path, wanted)
     if path.suffix.lower() in workbooks.SUFFIXES:
-        return _frame(workbooks.read_workbook(path, request), request)
-    return read_delimited(_as_utf8(path, request.encoding), request)
+        return _frame(workbooks.read_workbook(path, wanted), wanted)
+    return read_delimited(_as_utf8(path, wanted.encoding), wanted)
 
 
 def _as_utf8(path: Path, encoding: str | None) -> bytes:
@@ -65,19 +65,19 @@ def _as_utf8(path: Path, encoding: str | None) -> bytes:
     return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n").rstrip(b"\n")
 
 
-def _frame(data: Any, request: Request) -> Table:
-    decimal = numerals.convention(request.decimal)
+def _frame(data: Any, wanted: ColumnsWanted) -> Table:
+    decimal = numerals.convention(wanted.decimal)
     if isinstance(data, dict):
         with _explained("the dict"):
             data = pd.DataFrame(data, None if any(map(np.ndim, data.values())) else [0])
     if isinstance(data, pd.DataFrame):
-        return Table.of(data, request.locate(data.columns), decimal)
+        return Table.of(data, wanted.locate(data.columns), decimal)
     frame = nw.from_native(data, pass_through=True)
     if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
         raise InputError(f"data must be a data frame or a path, not {type(data).__name__}.")
     with _explained("the frame"):
         rows = frame.lazy().collect()
-    found = request.locate(rows.columns)
+    found = wanted.locate(rows.columns)
     columns = {name: pd.Series(_for_pandas(rows[:, i]), name=name) for name, i in found.items()}
     return Table(columns, pd.RangeIndex(len(rows)), decimal)
 

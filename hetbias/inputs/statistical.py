@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from hetbias.inputs import numerals
-from hetbias.inputs.request import Request, check_length
 from hetbias.inputs.table import Table
+from hetbias.inputs.wanted import ColumnsWanted, check_length
 
 READERS = {
     ".dta": "read_dta",
@@ -21,15 +21,15 @@ READERS = {
 _DTYPES = {"float": "float32", "int8": float, "int16": float, "int32": float}
 
 
-def read_statistical(path: Path, request: Request) -> Table:
+def read_statistical(path: Path, wanted: ColumnsWanted) -> Table:
     """The codes, with their labels apart. Values that the file declares missing are blank."""
     import pyreadstat
 
-    encoding = request.encoding and codecs.lookup(request.encoding).name
+    encoding = wanted.encoding and codecs.lookup(wanted.encoding).name
     read = partial(getattr(pyreadstat, READERS[path.suffix.lower()]), path, encoding=encoding)
     _, about = read(metadataonly=True)
     check_length(about.number_rows or 1)
-    titles = {name: about.column_names[i] for name, i in request.locate(about.column_names).items()}
+    titles = {name: about.column_names[i] for name, i in wanted.locate(about.column_names).items()}
     rows, about = read(usecols=list(titles.values()), output_format="dict")
     index = pd.RangeIndex(1, about.number_rows + 1)
     columns, labels = {}, {}
@@ -38,4 +38,4 @@ def read_statistical(path: Path, request: Request) -> Table:
         columns[name] = pd.Series(rows[title], index, dtype, name)
         if title in about.variable_value_labels:
             labels[name] = about.variable_value_labels[title]
-    return Table(columns, index, numerals.convention(request.decimal), labels)
+    return Table(columns, index, numerals.convention(wanted.decimal), labels)

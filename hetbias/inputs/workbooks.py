@@ -11,7 +11,7 @@ from python_calamine import CellError, SheetTypeEnum, load_workbook
 from hetbias import checks
 from hetbias.checks import InputError
 from hetbias.inputs.columns import text_of
-from hetbias.inputs.request import TOP, Request
+from hetbias.inputs.wanted import TOP, ColumnsWanted
 
 SUFFIXES = {".xlsx", ".xlsm", ".xls", ".ods"}
 
@@ -19,7 +19,7 @@ SUFFIXES = {".xlsx", ".xlsm", ".xls", ".ods"}
 _LOST_FROM_ODS = re.compile(rb'number-rows-spanned="(?!1")|value-type="error"')
 
 
-def read_workbook(path: Path, request: Request) -> pd.DataFrame:
+def read_workbook(path: Path, wanted: ColumnsWanted) -> pd.DataFrame:
     """The rows below the header, labelled with their row numbers."""
     excel = path.suffix.lower() != ".ods"
     if not excel and _LOST_FROM_ODS.search(zipfile.Path(path, "content.xml").read_bytes()):
@@ -27,13 +27,13 @@ def read_workbook(path: Path, request: Request) -> pd.DataFrame:
     with path.open("rb") as file:  # so that the contents tell the format, and not the name
         book: Any = load_workbook(file)
         names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
-        if request.sheet is not None:
-            names = [checks.choice("sheet", request.sheet, names)]
+        if wanted.sheet is not None:
+            names = [checks.choice("sheet", wanted.sheet, names)]
         sheets = {name: book.get_sheet_by_name(name, load_merged_cells=excel) for name in names}
-    headers = {name: request.header(sheet.to_python(False, TOP)) for name, sheet in sheets.items()}
+    headers = {name: wanted.header(sheet.to_python(False, TOP)) for name, sheet in sheets.items()}
     best = max(score for _, score in headers.values())
     names = [name for name, (_, score) in headers.items() if score == best]
-    if len(names) > 1 and best == len(request.names):
+    if len(names) > 1 and best == len(wanted.names):
         raise InputError(f"The sheets {names} all have these columns. Choose one with --sheet.")
     sheet, start = sheets[names[0]], headers[names[0]][0]
     # A row at a time, since one stray cell can stretch a sheet to a million rows.

@@ -5,7 +5,6 @@ holds a table, charts, the raw numbers, and the Python that gives the same.
 """
 
 import json
-import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,13 +12,15 @@ import numpy as np
 
 import hetbias as hb
 from hetbias import checks
+from hetbias.display.bias import sensitivity_rows
 from hetbias.display.words import number, ratio, strict_json
+from hetbias.inputs.numerals import typed_list
 from hetbias.simulation.drawing import block_size
 from hetbias.simulation.measures import performance
 from hetbias.simulation.models import fit_block
 from hetbias.simulation.planning import plan
 from hetbias.theory import scales
-from hetbias.theory.sensitivity import OTHER, convert, text_rows
+from hetbias.theory.sensitivity import OTHER, convert
 
 MAX_ROWS = 100_000
 MAX_REPS = 20_000
@@ -34,13 +35,13 @@ def answers(panel: str, form: str) -> Iterator[str]:
         for answer in PANELS[panel](**{name: _read(text) for name, text in typed.items()}):
             yield strict_json(answer)
     except checks.InputError as error:
-        named = [word for word in re.findall(r"\w+", str(error)) if word in typed]
-        yield json.dumps({"error": str(error), "field": named[0] if named else None})
+        field = error.field if error.field in typed else None
+        yield json.dumps({"error": str(error), "field": field})
 
 
 def curves(p0: Any, p1: Any, variance: Any) -> Iterator[Answer]:
-    p0, p1 = (checks.single(name, checks.risk(name, p)) for name, p in (("p0", p0), ("p1", p1)))
-    variance = checks.single("variance", checks.between("variance", variance, 0, 100))
+    p0, p1 = checks.risk("p0", p0), checks.risk("p1", p1)
+    variance = checks.number("variance", variance, 0, 100)
     b, arms = hb.bias(p0, p1, variance), hb.logit([p0, p1])
     t = np.linspace(-1, 1, 81) * max(6, 1 + np.abs(arms).max())
     variances = np.linspace(0, max(4, variance), 61)
@@ -82,17 +83,14 @@ def sensitivity(
 ) -> Iterator[Answer]:
     scale = checks.choice("scale", scale, scales.NAMES)
     checks.risk("risk0", risk0)
+    checks.numbers("values", values, *scales.RANGES[scale])
     settings = {"odds_ratio": odds_ratio, "risk0": risk0, "given": given}
     if lower is not None or upper is not None:
-        estimate = checks.single("odds_ratio", checks.positive("odds_ratio", odds_ratio))
-        checks.single("lower", checks.between("lower", lower, 1e-9, estimate))
-        checks.single("upper", checks.between("upper", upper, estimate, 1e9))
+        estimate = checks.single("odds_ratio", checks.odds_ratios("odds_ratio", odds_ratio))
+        checks.number("lower", lower, 1e-9, estimate)
+        checks.number("upper", upper, estimate, 1e9)
         settings["interval"] = lower, upper
-    convert(**settings)
-    try:
-        table = convert(**settings | {scale: values})
-    except checks.InputError as error:  # the rest has passed, so the fault is in this field
-        raise checks.InputError(str(error).replace(scale, "values", 1)) from None
+    table = convert(**settings | {scale: values})
     other = OTHER[given]
     between: Any = np.linspace(table[scale].min(), table[scale].max(), 41)
     fine = convert(**settings | {scale: between})
@@ -106,7 +104,7 @@ def sensitivity(
             _line(fine[scale], fine[f"{other}_{end}"], "sky", style="thin")
             for end in ("lower", "upper")
         ]
-    rows = text_rows(table, given)
+    rows = sensitivity_rows(table, given)
     yield {
         "table": rows,
         "charts": [_chart(rows[0][list(table).index(scale)], "Odds ratio", lines)],
@@ -121,7 +119,7 @@ def design(reps: Any, seed: Any, **fields: Any) -> Iterator[Answer]:
     (chosen,), models, reps, seed = plan(hb.Design(**fields), names, reps, seed)
     if chosen.rows > MAX_ROWS:
         raise checks.InputError(
-            f"clusters × individuals × repeats can be at most {MAX_ROWS:,} here."
+            f"clusters × individuals × repeats can be at most {MAX_ROWS:,} here.", "clusters"
         )
     code = _python(
         f"design = hb.Design({_arguments(**fields)})\n"
@@ -169,12 +167,10 @@ def _paper2_rows(columns: dict[str, dict[str, float]]) -> list[list[str]]:
 
 def _read(text: str) -> object:
     """Nothing, a number, a list of numbers, or failing that the text itself."""
-    try:
-        parts = re.split(r"[,;]?\s+|;", text.replace("−", "-").strip())
-        values = [int(part) if re.fullmatch(r"-?\d+", part) else float(part) for part in parts]
-    except ValueError:
-        return text.strip() or None
-    return values if len(values) > 1 else values[0]
+    values = typed_list(text, r"[,;]?\s+|;")  # 0,5 may mean a half, so it is not a list
+    if any(isinstance(value, str) for value in values):
+        return text.strip()
+    return values if len(values) > 1 else next(iter(values), None)
 
 
 def _line(x: Any, y: Any, colour: str, label: str = "", style: str = "solid") -> Answer:

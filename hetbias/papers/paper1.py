@@ -44,10 +44,9 @@ def settings(
     if (p0 is None) != (p1 is None):
         raise checks.InputError("Give both p0 and p1, or neither for the paper's own pairs.")
     if p0 is not None:
-        risks = checks.broadcast(p0=checks.risk("p0", p0), p1=checks.risk("p1", p1))
-        pairs = pd.DataFrame({"p0": risks[0].ravel(), "p1": risks[1].ravel()}).drop_duplicates()
+        pairs = pd.DataFrame(checks.risk_pairs(p0, p1), columns=["p0", "p1"])
         pairs = pairs.assign(logit0=logit(pairs.p0), logit1=logit(pairs.p1))
-    variances = paper.variance if variance is None else checks.variance("variance", variance)
+    variances = paper.variance if variance is None else checks.variances("variance", variance)
     return pairs.merge(pd.DataFrame({"variance": pd.unique(np.ravel(variances))}), how="cross")
 
 

@@ -49,11 +49,10 @@ def designs(
     if (variance1 is None) != (variance2 is None):
         raise checks.InputError("Give both variance1 and variance2, or neither for the paper's.")
     if variance1 is not None:
-        first, second = checks.broadcast(
-            variance1=checks.variance("variance1", variance1),
-            variance2=checks.variance("variance2", variance2),
+        splits = checks.distinct_pairs(
+            variance1=checks.variances("variance1", variance1),
+            variance2=checks.variances("variance2", variance2),
         )
-        splits = list(dict.fromkeys(zip(first.flat, second.flat, strict=True)))
     return [replace(layout, variance1=one, variance2=two) for one, two in splits]
 
 

@@ -1,6 +1,5 @@
 """Parameters as people type them, on the command line or in a YAML file."""
 
-import contextlib
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,6 +10,7 @@ import yaml
 
 from hetbias import checks
 from hetbias.checks import InputError
+from hetbias.inputs import numerals
 from hetbias.publishing.catalogue import Notebook, Page
 from hetbias.publishing.defaults import COMPUTED
 
@@ -78,17 +78,12 @@ def _value(name: str, text: Any) -> Any:
         return [_value(name, item) for item in text]
     if not isinstance(text, str):
         raise InputError(f"{name} must be a value or a list, not a mapping.")
+    if not isinstance(number := numerals.typed(text), str):
+        return number
     text = re.sub(r"^\((.*)\)$", r"[\1]", text.strip())
-    if re.fullmatch(r"[1-9]\d{0,2}(,000)+", text):
-        text = text.replace(",", "")
     if text.startswith("[") or "," in text:
         try:
             return _value(name, yaml.load(text if text[0] == "[" else f"[{text}]", _Loader))
         except yaml.YAMLError:
             raise InputError(f"{name} is not a list like [0.5, 1]: {text!r}.") from None
-    if re.fullmatch(r"\d+[eE]\+?\d", text):
-        return int(float(text))  # 1e4 is a count
-    for convert in int, float:
-        with contextlib.suppress(ValueError):
-            return convert(text)
     return _WORDS.get(text.casefold(), text)

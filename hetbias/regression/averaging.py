@@ -98,7 +98,9 @@ class _Population:
         if data.matrix.plain:
             ((name, value),) = values.items()
             return self._risk([data.terms.index(name)], np.reshape(value, (-1, 1)))
-        involved = {term: read for name in values for term, read in data.terms_using(name).items()}
+        involved: dict[Any, set[str]] = {}
+        for name in values:
+            involved |= data.parsed.terms_using(name)
         # Where no term mixes these covariates with another, one row stands for all.
         alone = all(read <= values.keys() for read in involved.values())
         uniform = alone and not data.aliases and not any(map(np.ndim, values.values()))

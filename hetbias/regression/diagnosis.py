@@ -1,10 +1,11 @@
-"""Saying why no estimate exists, in terms of the user's own columns."""
+"""Saying why a model cannot be fitted, in terms of the user's own columns."""
 
 import numpy as np
 
-from hetbias.checks import InputError
-from hetbias.display.words import listing
+from hetbias.checks import InputError, listing
+from hetbias.estimation.crossing import look_crossed
 from hetbias.estimation.models import Fit
+from hetbias.inputs import grouping
 from hetbias.inputs.dataset import Dataset
 
 _LARGE_SIGMA = 4
@@ -35,6 +36,16 @@ def check_groups_remain(data: Dataset) -> None:
             )
 
 
+def check_nested(data: Dataset, logistic: Fit) -> None:
+    """Refuse groups that were assumed to be nested, if they look crossed."""
+    if data.parsed.intercepts.nesting == "stated" or not any(g.recurring for g in data.levels):
+        return
+    outer, inner = data.levels
+    if look_crossed(logistic, inner.codes, *inner.parts):
+        evidence = f"Each {inner.name} has much the same effect in every {outer.name}"
+        raise grouping.crossed(evidence, outer.name, inner.name)
+
+
 def separation(data: Dataset, logistic: Fit) -> InputError:
     """The error for a logistic fit that ran off to infinity."""
     sample, advice = data.sample, "so no finite odds ratio exists"
@@ -47,15 +58,11 @@ def separation(data: Dataset, logistic: Fit) -> InputError:
                     f"{name} separates the outcome: it never varies where {name} is {level!r}, "
                     f"{advice}. Merge that level with another, or drop its rows."
                 )
-    had, spared = sample.x[events > 0], sample.x[events < sample.trials]
-    apart = (had.min(axis=0) >= spared.max(axis=0)) | (had.max(axis=0) <= spared.min(axis=0))
+    had, had_not = sample.x[events > 0], sample.x[events < sample.trials]
+    apart = (had.min(axis=0) >= had_not.max(axis=0)) | (had.max(axis=0) <= had_not.min(axis=0))
     guilty = apart & (np.ptp(sample.x, axis=0) > 0)
-    if not guilty.any():  # a combination does it: look where the likelihood is flattest
-        flattest = np.linalg.eigh(-logistic.optimum.hessian[..., 0])[1][:, 0]
-        direction = logistic.basis @ flattest
-        if np.abs(logistic.optimum.loglik[0]) < 1e-3:  # complete separation is flat everywhere
-            direction = logistic.basis @ logistic.optimum.theta[:, 0]
-        influence = np.abs(direction) * sample.x.std(axis=0)
+    if not guilty.any():  # a combination does it
+        influence = np.abs(logistic.runaway_direction()) * sample.x.std(axis=0)
         guilty = influence > 0.05 * influence.max()
     names = listing(term for term, named in zip(data.terms, guilty, strict=True) if named)
     return InputError(f"The outcome is separated by {names}, {advice}. Drop or coarsen a term.")
@@ -63,7 +70,7 @@ def separation(data: Dataset, logistic: Fit) -> InputError:
 
 def divergence(data: Dataset, mixed: Fit) -> InputError:
     """The error for a random-intercept fit that did not converge."""
-    sigmas = mixed.optimum.theta[-mixed.levels :, 0]
+    sigmas = mixed.last_sigmas()
     name = data.levels[sigmas.argmax()].name
     if sigmas.max() > _LARGE_SIGMA:
         return InputError(

@@ -6,11 +6,11 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from hetbias import checks
-from hetbias.estimation.inference import INFERENCES
+from hetbias.estimation import INFERENCES
 from hetbias.estimation.models import despite_outliers, fit_logistic, fit_mixed
 from hetbias.inputs.preparing import prepare
-from hetbias.inputs.request import Request, missing_codes
-from hetbias.regression import crossing, diagnosis
+from hetbias.inputs.wanted import ColumnsWanted, missing_codes
+from hetbias.regression import diagnosis
 from hetbias.regression.result import FitResult
 
 
@@ -73,8 +73,8 @@ def fit(
     inference = checks.choice("inference", inference, INFERENCES)
     robust = checks.choice("cov_type", cov_type, ["nonrobust", "cluster"]) == "cluster"
     codes = missing_codes(missing)
-    options = Request([], sheet=sheet, encoding=encoding, decimal=decimal, missing=codes)
-    dataset = prepare(formula, data, groups, event, trials, frequency, offset, options)
+    wanted = ColumnsWanted(sheet=sheet, encoding=encoding, decimal=decimal, missing=codes)
+    dataset = prepare(formula, data, groups, event, trials, frequency, offset, wanted)
     if robust and not dataset.levels:
         raise checks.InputError("Cluster-robust errors need groups to say what the clusters are.")
     diagnosis.check_rank(dataset)
@@ -82,7 +82,7 @@ def fit(
     logistic = despite_outliers(fit_logistic(dataset.sample))
     if not logistic.converged[0]:
         raise diagnosis.separation(dataset, logistic)
-    crossing.check_nested(dataset, logistic)
+    diagnosis.check_nested(dataset, logistic)
     full = fit_mixed(logistic, dataset.groups) if dataset.levels else logistic
     if not full.converged[0]:
         raise diagnosis.divergence(dataset, full)

@@ -1,8 +1,4 @@
-"""Linear hypotheses about the fixed effects, with results in statsmodels' form.
-
-They are restated in the estimator's working coordinates first. In the user's own, covariates on
-very different scales make the test lose degrees of freedom to rounding.
-"""
+"""Linear hypotheses about the fixed effects, with results in statsmodels' form."""
 
 from typing import Any
 
@@ -12,17 +8,15 @@ from statsmodels.stats.contrast import ContrastResults
 
 from hetbias.arrays import FloatArray
 from hetbias.checks import InputError
+from hetbias.estimation.hypotheses import combinations, joint_test
 from hetbias.estimation.inference import Inference
 
 
 def t_test(hypothesis: Any, terms: list[str], errors: Inference) -> ContrastResults:
     contrasts, values = _stated(hypothesis, terms)
-    rows = contrasts @ errors.fit.sample.basis
-    effect, covariance = _estimated(rows, errors)
-    df = errors.working_df(rows)[0]
+    effect, sd, df = combinations(errors, contrasts)
     if not df.all():
         raise _too_few(hypothesis)
-    sd = np.sqrt(covariance.diagonal())
     sd = sd[None] if len(sd) == 1 else sd  # the shapes that statsmodels gives
     t = (effect - values) / sd
     if errors.adjusted:
@@ -35,27 +29,13 @@ def wald_test(hypothesis: Any, terms: list[str], errors: Inference) -> ContrastR
     size = len(contrasts)
     if np.linalg.matrix_rank(contrasts) < size:
         raise InputError(f"Part of the hypothesis {hypothesis!r} follows from the rest. Drop it.")
-    orthonormal, triangle = np.linalg.qr((contrasts @ errors.fit.sample.basis).T)
-    effect, covariance = _estimated(orthonormal.T, errors)
-    # Restate it as independent parts, each with its own degrees of freedom.
-    variances, parts = np.linalg.eigh(covariance)
-    df = errors.working_df(parts.T @ orthonormal.T)[0]
-    if not df.all() or variances[0] < 1e-14 * variances[-1]:
+    f, df = joint_test(errors, contrasts, values)
+    if not df:
         raise _too_few(hypothesis)
-    statistic = float(
-        (parts.T @ (effect - np.linalg.solve(triangle.T, values))) ** 2 @ (1 / variances)
-    )
-    if not errors.adjusted:
-        return ContrastResults(
-            statistic=statistic, df_denom=size, distribution="chi2", dist_args=(size,)
-        )
-    pooled = size / max((1 / df).sum(), 1e-9)
-    # A sandwich estimates every entry of the covariance, which calls for Hotelling's form of F.
-    denominator = pooled - (size - 1) * errors.robust
-    if denominator < 0.5:
-        raise _too_few(hypothesis)
+    if errors.adjusted:
+        return ContrastResults(F=f, df_num=size, df_denom=df)
     return ContrastResults(
-        F=statistic / size * denominator / pooled, df_num=size, df_denom=denominator
+        statistic=f * size, df_denom=size, distribution="chi2", dist_args=(size,)
     )
 
 
@@ -68,13 +48,6 @@ def _stated(hypothesis: Any, terms: list[str]) -> tuple[FloatArray, FloatArray]:
             f"The terms are: {', '.join(terms)}."
         ) from None
     return stated.coefs, stated.constants[:, 0]
-
-
-def _estimated(rows: FloatArray, errors: Inference) -> tuple[FloatArray, FloatArray]:
-    """Combinations of the working coefficients, and their covariance."""
-    fixed = slice(errors.terms)
-    covariance = errors.working_covariance[0, fixed, fixed]
-    return rows @ errors.fit.optimum.theta[fixed, 0], rows @ covariance @ rows.T
 
 
 def _too_few(hypothesis: Any) -> InputError:

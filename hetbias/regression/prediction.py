@@ -25,7 +25,7 @@ def new_rows(data: Dataset, new: object, groups: list[str]) -> pd.DataFrame:
     extras = [data.offset] if isinstance(data.offset, str) else []
     names = list(dict.fromkeys([*data.parsed.covariates, *groups, *extras]))
     labels = [*groups, *filter(data.categories, data.parsed.covariates)]
-    table = read(new, replace(data.request, names=names, labels=labels, sheet=None))
+    table = read(new, replace(data.wanted, names=names, labels=labels, sheet=None))
     frame = pd.DataFrame({name: table.labelled(name) for name in groups}, table.index)
     for name in [*data.parsed.covariates, *extras]:
         levels = data.categories(name) if name in data.frame else None

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+import hetbias
 from hetbias import checks
 from hetbias.arrays import FloatArray, expit
-from hetbias.display import summary
 from hetbias.estimation.inference import Inference
 from hetbias.estimation.models import Fit, fit_mixed
 from hetbias.estimation.student import critical_value
@@ -18,6 +18,8 @@ from hetbias.regression.heterogeneity import heterogeneity
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from hetbias.display.summary import Summary
 
 
 class FitResult:
@@ -79,7 +81,7 @@ class FitResult:
     def cov_params(self) -> pd.DataFrame:
         """The covariance of `params`. It is NaN for a term that has no finite error."""
         terms, known = len(self.params), np.isfinite(self.bse.to_numpy())
-        fixed = self._fit.reported(self._errors.working_covariance[0])[:terms, :terms]
+        fixed = self._errors.covariance[0, :terms, :terms]
         fixed[~np.outer(known, known)] = np.nan
         return pd.DataFrame(fixed, self.data.terms, self.data.terms)
 
@@ -89,7 +91,7 @@ class FitResult:
         `method` is ``"wald"`` for a multiple of `bse` each way, or ``"profile"`` to follow the
         likelihood. Both are adjusted if the fit is.
         """
-        alpha = _checked(alpha)
+        alpha = checks.risk("alpha", alpha)
         if checks.choice("method", method, ["wald", "profile"]) == "wald":
             margin = critical_value(alpha, self.df) * self.bse
             return pd.DataFrame({0: self.params - margin, 1: self.params + margin})
@@ -115,7 +117,7 @@ class FitResult:
         latent correlation of two rows in the same group. `statistic` and `p_value` are the
         likelihood-ratio test of that σ = 0, allowing for the boundary.
         """
-        table = heterogeneity(self._errors, self._loglik_without, _checked(alpha))
+        table = heterogeneity(self._errors, self._loglik_without, checks.risk("alpha", alpha))
         counts = [level.count for level in self.data.levels[: len(self.sigma)]]
         return pd.DataFrame({"groups": counts} | table, self.sigma.index)
 
@@ -131,7 +133,7 @@ class FitResult:
         A category is set against its reference, a 0/1 covariate is 1 against 0, and any other is
         raised by 1. Risks are averaged over the random effects and the other covariates.
         """
-        margin = partial(self._errors.margin, alpha=_checked(alpha))
+        margin = partial(self._errors.margin, alpha=checks.risk("alpha", alpha))
         return averaging.marginal_effects(self.data, self._fit, margin)
 
     def predict(
@@ -181,9 +183,11 @@ class FitResult:
 
         return caterpillar(self.group_effects(group))
 
-    def summary(self, method: str = "wald") -> summary.Summary:
+    def summary(self, method: str = "wald") -> "Summary":
         """The results as a paper would table them. `method` is as for `conf_int`."""
-        return summary.Summary(summary.record(self, method))
+        from hetbias.display.summary import Summary
+
+        return Summary(self._record(method))
 
     def tidy(self, method: str = "wald") -> pd.DataFrame:
         """Every estimate of the summary, a row each, with its 95% limits."""
@@ -196,6 +200,55 @@ class FitResult:
     def __repr__(self) -> str:
         return f"<FitResult of {self.data.formula!r}, {self.nobs:,} rows; see .summary()>"
 
+    def _record(self, method: str) -> dict[str, Any]:
+        """Everything that a summary shows, under the names that this class uses."""
+        data, spread = self.data, self.heterogeneity()
+        coded = " ".join(data.terms)
+        references = {name: (data.categories(name) or [None])[0] for name in data.parsed.covariates}
+        return {
+            "hetbias": hetbias.__version__,
+            "formula": data.formula,
+            "event": data.event,
+            "reference_levels": {
+                name: str(level)
+                for name, level in references.items()
+                if level is not None and "[T." in coded
+            },
+            "nobs": self.nobs,
+            "rows_read": data.rows_read,
+            "dropped": self.dropped,
+            "events": int(data.sample.events.sum()),
+            "trials": int(data.sample.trials.sum()),
+            "groups": {name: int(count) for name, count in spread.groups.items()},
+            "recurring_ids": {
+                level.name: level.recurring for level in data.levels if level.recurring
+            },
+            "llf": self.llf,
+            "aic": self.aic,
+            "converged": self.converged,
+            "boundary": self.boundary,
+            "not_estimable": self.not_estimable,
+            "inference": self.inference,
+            "method": method,
+            **self._coefficients(method),
+            "sigma": self.sigma.to_dict(),
+            "sigma_se": self.sigma_se.to_dict(),
+            "heterogeneity": spread.to_dict("index"),
+            "logistic": self.logistic._coefficients("wald") if len(spread) else None,
+            "marginal": self.marginal_effects().to_dict("records"),
+        }
+
+    def _coefficients(self, method: str) -> dict[str, Any]:
+        limits = self.conf_int(method=method)
+        return {
+            "cov_type": self.cov_type,
+            "params": self.params.to_dict(),
+            "bse": self.bse.to_dict(),
+            "df": self.df.to_dict(),
+            "pvalues": self.pvalues.to_dict(),
+            "conf_int": dict(zip(limits.index, limits.to_numpy().tolist(), strict=True)),
+        }
+
     @cached_property
     def _loglik_without(self) -> FloatArray:
         """The log-likelihood with each level left out in turn."""
@@ -206,7 +259,3 @@ class FitResult:
 
     def _by_term(self, values: FloatArray) -> pd.Series:
         return pd.Series(values[: len(self.params), 0], self.params.index)
-
-
-def _checked(alpha: float) -> float:
-    return checks.single("alpha", checks.risk("alpha", alpha))

@@ -75,27 +75,32 @@ class Design:
         if self.clusters % np.size(self.individuals):
             raise checks.InputError(
                 f"individuals lists {np.size(self.individuals)} sizes, so clusters must be a "
-                f"multiple of that, not {self.clusters}."
+                f"multiple of that, not {self.clusters}.",
+                "individuals",
             )
         if self.rows > MAX_ROWS:
             raise checks.InputError(
-                f"clusters × individuals × repeats is {self.rows:,}; the limit is {MAX_ROWS:,}."
+                f"clusters × individuals × repeats is {self.rows:,}; the limit is {MAX_ROWS:,}.",
+                "clusters",
             )
         needs = {"individual": "individuals", "cluster": "clusters", "occasion": "repeats"}
         if np.ptp(self.layout.x) == 0:
             raise checks.InputError(
                 f"There are too few {needs[self.exposure]} to have both exposed and unexposed "
-                f"ones, with exposure={self.exposure!r} and share={self.share:g}."
+                f"ones, with exposure={self.exposure!r} and share={self.share:g}.",
+                needs[self.exposure],
             )
 
     def _checked(self) -> dict[str, object]:
         # Adding 0.0 turns −0.0 into 0.0, so that equal designs have equal keys.
         def number(name: str, low: float, high: float) -> float:
-            return checks.single(name, checks.between(name, getattr(self, name), low, high)) + 0.0
+            return checks.number(name, getattr(self, name), low, high) + 0.0
 
         sizes = checks.counts("individuals", self.individuals, 1, MAX_ROWS).astype(int)
         if sizes.ndim > 1 or not sizes.size:
-            raise checks.InputError("individuals must be one size, or a list of sizes.")
+            raise checks.InputError(
+                "individuals must be one size, or a list of sizes.", "individuals"
+            )
         return {
             "alpha": number("alpha", -50, 50),
             "beta": number("beta", -50, 50),
@@ -105,7 +110,7 @@ class Design:
             "variance1": number("variance1", 0, MAX_VARIANCE),
             "variance2": number("variance2", 0, MAX_VARIANCE),
             "exposure": checks.choice("exposure", self.exposure, EXPOSURES),
-            "share": checks.single("share", checks.risk("share", self.share)),
+            "share": checks.risk("share", self.share),
             "shape": checks.choice("shape", self.shape, SHAPES),
             "variance_ratio": number("variance_ratio", 0, 16),
         }

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from hetbias import checks
+from hetbias.estimation import INFERENCES
 from hetbias.simulation.design import Design
 from hetbias.simulation.models import MODELS, Model
 
@@ -32,3 +33,17 @@ def plan(
         for model in chosen:
             model.check(design)
     return listed, list(dict.fromkeys(chosen)), reps, checks.count("seed", seed, 0, MAX_SEED)
+
+
+def check_study(
+    designs: Design | Iterable[Design],
+    models: str | Iterable[str],
+    reps: int,
+    seed: int,
+    inference: str = "wald",
+    term: str = "beta",
+) -> None:
+    """Raise InputError now if `simulate` would refuse these, or if no model has this `term`."""
+    (first, *_), chosen, _, _ = plan(designs, models, reps, seed)
+    checks.choice("inference", inference, INFERENCES)
+    checks.choice("term", term, {name: 0 for model in chosen for name in model.truth(first)})

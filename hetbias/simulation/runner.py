@@ -11,7 +11,7 @@ from joblib.parallel import LokyBackend, get_active_backend
 from tqdm import tqdm
 
 from hetbias import checks
-from hetbias.estimation.inference import INFERENCES
+from hetbias.estimation import INFERENCES
 from hetbias.simulation.dask_backend import connected, run_on_cluster
 from hetbias.simulation.design import Design
 from hetbias.simulation.models import Model

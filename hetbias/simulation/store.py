@@ -15,9 +15,9 @@ from filelock import BaseFileLock, FileLock
 from hetbias import checks
 from hetbias.arrays import FloatArray
 from hetbias.checks import InputError
-from hetbias.estimation.inference import INFERENCES
+from hetbias.estimation import INFERENCES
 from hetbias.simulation.design import Design
-from hetbias.simulation.models import Model
+from hetbias.simulation.models import restored
 from hetbias.simulation.provenance import code_digest, versions
 from hetbias.simulation.saving import write_whole
 from hetbias.simulation.study import Study
@@ -69,7 +69,7 @@ class Store:
         stored = self._manifest
         try:
             designs = [Design(**design) for design in stored["designs"]]
-            models = [Model(**m | {"groups": tuple(m["groups"])}) for m in stored["models"]]
+            models = [restored(model) for model in stored["models"]]
             inference = checks.choice("inference", stored["inference"], INFERENCES)
             size = stored["reps"] if reps is None else reps
             return Study.empty(designs, models, size, stored["seed"], inference)

@@ -9,7 +9,6 @@ import pandas as pd
 
 from hetbias import checks
 from hetbias.arrays import FloatArray
-from hetbias.display.words import listing
 from hetbias.simulation.design import Design
 from hetbias.simulation.drawing import block_size, draw
 from hetbias.simulation.measures import performance
@@ -124,7 +123,9 @@ class Study:
         design = checks.count("design", design, 0, len(self.designs) - 1)
         fitted = {each.name: each for each in self.models}
         if str(model) in MODELS.keys() - fitted.keys():
-            raise checks.InputError(f"This study did not fit {model}, only {listing(fitted)}.")
+            raise checks.InputError(
+                f"This study did not fit {model}, only {checks.listing(fitted)}."
+            )
         chosen = fitted[checks.choice("model", model, fitted)]
         terms = list(chosen.truth(self.designs[design]))
         return self.results[design, model][..., terms.index(checks.choice("term", term, terms))]
@@ -134,6 +135,8 @@ class Study:
             raise checks.InputError(f'true must be like {{"beta": 0.5}}, not {true!r}.')
         terms = {term: 0 for model in self.models for term in model.truth(self.designs[0])}
         return {
-            checks.choice("term", term, terms): checks.single(term, checks.numbers(term, value))
+            checks.choice("term", term, terms): checks.single(
+                term, checks.finite_numbers(term, value)
+            )
             for term, value in true.items()
         }

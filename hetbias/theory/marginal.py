@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hetbias import checks
-from hetbias.arrays import FloatArray, expit
-from hetbias.estimation.batching import CACHE, similar
+from hetbias.arrays import CACHE, FloatArray, expit, padded_slabs
 
 _REACH = 7.3  # standard deviations; the integrand falls at least as fast as a normal density
 _DIGITS = 29  # the trapezoid rule's error, as a power of 1/e
 _LIFT = 690  # keeps the weights of the furthest nodes from underflowing
+_BATCH_OVERHEAD = 6_000  # nodes that take as long as Python takes to start one more batch
 _FURTHEST = 53  # standard deviations; past this they underflow all the same
 
 
@@ -20,7 +20,9 @@ def marginal_log_odds(log_odds: ArrayLike, variance: ArrayLike) -> FloatArray:
 
 def marginal_risk(log_odds: ArrayLike, variance: ArrayLike) -> FloatArray:
     """The risk averaged over normal heterogeneity: E[expit(log_odds + ε)], ε ~ N(0, variance)."""
-    variance = checks.numbers("variance", variance, "a number of 0 or more", lambda x: x >= 0)
+    variance = checks.finite_numbers(
+        "variance", variance, "a number of 0 or more", lambda x: x >= 0
+    )
     return expit(marginal_log_odds(log_odds, variance))
 
 
@@ -75,7 +77,7 @@ def _moments(log_odds: FloatArray, sigma: FloatArray, count: int) -> FloatArray:
     top = _REACH + np.fmax(-log_odds / steep, 0).clip(max=_FURTHEST)
     needed, moments = (top + _REACH) / step, np.empty((count, len(sigma)))
     exponents = np.array([sigma, log_odds])
-    for index in similar(needed, 1, CACHE / 8, 2 * CACHE) if len(sigma) else []:
+    for index in padded_slabs(needed, 1, _BATCH_OVERHEAD, CACHE) if len(sigma) else []:
         spacing = step[index].min()
         z = np.arange(-_REACH, top[index].max() + spacing, spacing)
         weight = spacing / np.sqrt(2 * np.pi) * np.exp(_LIFT - z * z / 2)

@@ -9,7 +9,13 @@ from numpy.typing import ArrayLike
 from hetbias import checks
 from hetbias.arrays import FloatArray
 
-NAMES = ("variance", "sigma", "icc", "mor")
+RANGES = {
+    "variance": (0, checks.MAX_VARIANCE),
+    "sigma": (0, checks.MAX_VARIANCE**0.5),
+    "icc": (0, 0.999),
+    "mor": (1, 1e6),
+}
+NAMES = tuple(RANGES)
 DEFAULT_VARIANCES = (0, 0.25, 0.5, 1, 2, 4)
 LOGISTIC_VARIANCE = np.pi**2 / 3
 _MEDIAN_GAP = np.sqrt(2) * 0.6744897501960817  # the median of |z₁ − z₂|
@@ -31,18 +37,17 @@ def variances(amounts: Mapping[str, Any]) -> FloatArray:
     if len(stated) > 1:
         raise checks.InputError(f"State the heterogeneity one way, not as {' and '.join(stated)}.")
     scale, value = stated.popitem() if stated else ("variance", DEFAULT_VARIANCES)
-    result = _as_variance(scale, value).ravel()
+    result = _as_variance(scale, checks.numbers(scale, value, *RANGES[scale])).ravel()
     if not result.size:
         raise checks.InputError(f"{scale} is empty; give at least one value.")
     return result
 
 
-def _as_variance(scale: str, value: ArrayLike) -> FloatArray:
+def _as_variance(scale: str, value: FloatArray) -> FloatArray:
     if scale == "sigma":
-        return checks.between(scale, value, 0, checks.MAX_VARIANCE**0.5) ** 2
+        return value**2
     if scale == "icc":
-        icc = checks.between(scale, value, 0, 0.999)
-        return LOGISTIC_VARIANCE * icc / (1 - icc)
+        return LOGISTIC_VARIANCE * value / (1 - value)
     if scale == "mor":
-        return (np.log(checks.between(scale, value, 1, 1e6)) / _MEDIAN_GAP) ** 2
-    return checks.variance(scale, value)
+        return (np.log(value) / _MEDIAN_GAP) ** 2
+    return value

@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 
 from hetbias import checks
 from hetbias.arrays import FloatArray, expit, logit
-from hetbias.display.words import ratio
 from hetbias.theory import scales
 from hetbias.theory.marginal import conditional_log_odds, marginal_log_odds
 
@@ -80,7 +79,7 @@ def convert(
     if (risk0 is None) == (p0 is None):
         raise checks.InputError("Give one baseline risk: risk0 (the average) or p0 (at ε = 0).")
     name, value = ("risk0", risk0) if p0 is None else ("p0", p0)
-    known = np.full_like(variance, logit(checks.single(name, checks.risk(name, value))))
+    known = np.full_like(variance, logit(checks.risk(name, value)))
     if p0 is None:
         baseline = {"marginal": known, "conditional": conditional_log_odds(known, variance)}
     else:
@@ -103,22 +102,11 @@ def convert(
     return columns
 
 
-def text_rows(columns: Any, given: str) -> list[list[str]]:
-    """A heading row, then each amount of heterogeneity with the converted odds ratio."""
-    other = OTHER[given]
-    headings = {"variance": "Variance", "sigma": "σ", "icc": "ICC", "mor": "Median OR"}
-    headings[f"{other}_odds_ratio"] = f"{other.capitalize()} odds ratio"
-    if f"{other}_lower" in columns:
-        headings |= {f"{other}_lower": "Lower", f"{other}_upper": "Upper"}
-    values = zip(*(columns[name] for name in headings), strict=True)
-    return [list(headings.values()), *([ratio(value) for value in row] for row in values)]
-
-
 def _estimates(odds_ratio: float, interval: tuple[float, float] | None) -> list[float]:
-    estimate = checks.single("odds_ratio", checks.positive("odds_ratio", odds_ratio))
+    estimate = checks.single("odds_ratio", checks.odds_ratios("odds_ratio", odds_ratio))
     if interval is None:
         return [estimate]
-    limits = checks.positive("interval", interval)
+    limits = checks.odds_ratios("interval", interval)
     if limits.shape != (2,) or not limits[0] <= estimate <= limits[1]:
         raise checks.InputError(
             f"interval must be a lower and an upper limit around the odds ratio, {estimate:g}."

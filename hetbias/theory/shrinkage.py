@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 
 from hetbias import checks
 from hetbias.arrays import FloatArray, expit, logit
-from hetbias.display.words import columns, number, plain, ratio
 from hetbias.theory.marginal import conditional_log_odds
 from hetbias.theory.series import PAPER_ORDER, log_odds_terms
 from hetbias.theory.shapes import SHAPES
@@ -55,24 +54,9 @@ class Bias:
         return {field.name: getattr(self, field.name).tolist() for field in fields(self)}
 
     def __str__(self) -> str:
-        if self.exact.ndim:
-            return repr(self)
-        with np.errstate(over="ignore"):
-            ratios = np.exp([self.beta, self.marginal_beta])
-        rows = [
-            ["", "Conditional", "Marginal"],
-            ["Risk, unexposed", f"{self.p0:.4g}", f"{self.risk0:.4g}"],
-            ["Risk, exposed", f"{self.p1:.4g}", f"{self.risk1:.4g}"],
-            ["Odds ratio", *(ratio(value, 3) for value in ratios)],
-            ["Log odds ratio", number(self.beta, 4), number(self.marginal_beta, 4)],
-        ]
-        terms = ", ".join(number(d, 4) for d in (self.delta1, self.delta2, self.delta3))
-        verdict = "" if abs(self.total - self.exact) < 0.05 else " The series is unreliable here."
-        return (
-            f"{columns(rows)}\n\n"
-            f"Exact bias at variance {plain(self.variance)}: {number(self.exact, 4)}\n"
-            f"Paper 1's series: {number(self.total, 4)} (terms {terms}).{verdict}"
-        )
+        from hetbias.display.bias import described
+
+        return repr(self) if self.exact.ndim else described(self)
 
 
 def bias(
@@ -106,10 +90,10 @@ def bias(
     1.989 shrinks to 1.655
     """
     p0, p1, variance, multiple = checks.broadcast(
-        p0=checks.risk("p0", p0),
-        p1=checks.risk("p1", p1),
-        variance=checks.variance("variance", variance),
-        variance_ratio=checks.between("variance_ratio", variance_ratio, 0, 100),
+        p0=checks.risks("p0", p0),
+        p1=checks.risks("p1", p1),
+        variance=checks.variances("variance", variance),
+        variance_ratio=checks.numbers("variance_ratio", variance_ratio, 0, 100),
     )
     order = checks.count("order", order, 2, MAX_ORDER)
     p, variances = np.stack([p0, p1]), np.stack([variance, variance * multiple])
@@ -126,9 +110,9 @@ def conditional(risk0: ArrayLike, risk1: ArrayLike, variance: ArrayLike) -> Bias
     0.915
     """
     risk0, risk1, variance = checks.broadcast(
-        risk0=checks.risk("risk0", risk0),
-        risk1=checks.risk("risk1", risk1),
-        variance=checks.variance("variance", variance),
+        risk0=checks.risks("risk0", risk0),
+        risk1=checks.risks("risk1", risk1),
+        variance=checks.variances("variance", variance),
     )
     risk = np.stack([risk0, risk1])
     log_odds = conditional_log_odds(logit(risk), variance)

@@ -16,12 +16,15 @@ TOP = 200
 
 
 @dataclass(frozen=True)
-class Request:
-    names: Sequence[str]
-    """The columns needed. Case and stray spaces in the file's header do not matter."""
+class ColumnsWanted:
+    """The columns that a model needs, and what the user has said about how to read them."""
+
+    names: Sequence[str] = ()
+    """Case and stray spaces in the file's header do not matter."""
     labels: Collection[str] = ()
     """Those that must stay text, so that the id 007 is not the id 7."""
     everything: bool = False
+    """Whether all the other columns are wanted too, as by the formula y ~ ."""
     sheet: str | None = None
     encoding: str | None = None
     decimal: str | None = None

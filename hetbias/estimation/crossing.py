@@ -4,40 +4,34 @@ import numpy as np
 
 from hetbias.arrays import FloatArray, IntArray, expit
 from hetbias.estimation.models import Fit
-from hetbias.estimation.sample import Sample
-from hetbias.inputs import grouping
-from hetbias.inputs.dataset import Dataset
 
 CLEAR_EVIDENCE = 4.0
 """A normal deviate that is exceeded 3 times in 100,000."""
 
 
-def check_nested(data: Dataset, logistic: Fit) -> None:
-    """Refuse groups assumed to be nested, if inner ids carry an effect that no term explains."""
-    stated = data.parsed.intercepts.nesting == "stated"
-    if stated or not any(level.recurring for level in data.levels):
-        return
-    (outer, inner), sample = data.levels, data.sample
-    risk = expit(sample.x @ logistic.estimate[:, 0] + sample.offset)
-    if shared_effect(inner_effects(sample, risk, inner), *inner.parts) > CLEAR_EVIDENCE:
-        evidence = f"Each {inner.name} has much the same effect in every {outer.name}"
-        raise grouping.crossed(evidence, outer.name, inner.name)
+def look_crossed(logistic: Fit, unit: IntArray, outer: IntArray, inner_id: IntArray) -> bool:
+    """Whether inner ids carry an effect that no term explains.
+
+    `unit` is each row's inner group. Each of those has its `outer` group and its own `inner_id`.
+    """
+    return shared_effect(inner_effects(logistic, unit, outer), outer, inner_id) > CLEAR_EVIDENCE
 
 
-def inner_effects(sample: Sample, risk: FloatArray, inner: grouping.Level) -> FloatArray:
+def inner_effects(logistic: Fit, unit: IntArray, outer: IntArray) -> FloatArray:
     """Each inner group's weighted residual, once its outer group and covariates have had their say.
 
     The covariates are fitted again within outer groups, with a curve in the risk. Wherever a
     covariate follows the ids, the error in its coefficient would otherwise pass for their effect,
     and so would the bend that a large outer effect gives to its slope.
     """
-    outer = inner.parts[0]
+    sample = logistic.sample
+    risk = expit(sample.x @ logistic.estimate[:, 0] + sample.offset)
     by_row = (sample.trials * risk * (1 - risk)).clip(1e-12)
-    variance = np.bincount(inner.codes, by_row)
+    variance = np.bincount(unit, by_row)
     weight = variance / (1 + variance)  # so that no large group outweighs the rest
 
     def centred(values: FloatArray) -> FloatArray:
-        mean = np.bincount(inner.codes, values) / variance
+        mean = np.bincount(unit, values) / variance
         return mean - (np.bincount(outer, weight * mean) / np.bincount(outer, weight))[outer]
 
     deviation = centred(sample.events[:, 0] - sample.trials * risk)

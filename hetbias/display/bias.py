@@ -1,0 +1,40 @@
+"""The bias and a sensitivity analysis, as text. NumPy only."""
+
+from typing import Any
+
+import numpy as np
+
+from hetbias.display.words import number, plain, ratio, text_table
+from hetbias.theory.sensitivity import OTHER
+from hetbias.theory.shrinkage import Bias
+
+
+def described(bias: Bias) -> str:
+    """For one pair of risks and one variance."""
+    with np.errstate(over="ignore"):
+        ratios = np.exp([bias.beta, bias.marginal_beta])
+    rows = [
+        ["", "Conditional", "Marginal"],
+        ["Risk, unexposed", f"{bias.p0:.4g}", f"{bias.risk0:.4g}"],
+        ["Risk, exposed", f"{bias.p1:.4g}", f"{bias.risk1:.4g}"],
+        ["Odds ratio", *(ratio(value, 3) for value in ratios)],
+        ["Log odds ratio", number(bias.beta, 4), number(bias.marginal_beta, 4)],
+    ]
+    terms = ", ".join(number(delta, 4) for delta in (bias.delta1, bias.delta2, bias.delta3))
+    verdict = "" if abs(bias.total - bias.exact) < 0.05 else " The series is unreliable here."
+    return (
+        f"{text_table(rows)}\n\n"
+        f"Exact bias at variance {plain(bias.variance)}: {number(bias.exact, 4)}\n"
+        f"Paper 1's series: {number(bias.total, 4)} (terms {terms}).{verdict}"
+    )
+
+
+def sensitivity_rows(columns: Any, given: str) -> list[list[str]]:
+    """The result of `sensitivity` as text: a row of headings, then a row for each variance."""
+    other = OTHER[given]
+    headings = {"variance": "Variance", "sigma": "σ", "icc": "ICC", "mor": "Median OR"}
+    headings[f"{other}_odds_ratio"] = f"{other.capitalize()} odds ratio"
+    if f"{other}_lower" in columns:
+        headings |= {f"{other}_lower": "Lower", f"{other}_upper": "Upper"}
+    values = zip(*(columns[name] for name in headings), strict=True)
+    return [list(headings.values()), *([ratio(value) for value in row] for row in values)]
