@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 LOCKED := -r requirements.lock -e .
 
-.PHONY: book quick test lint serve bench benchmark coverage lock
+.PHONY: book quick test lint serve bench benchmark coverage constants lock
 
 book: $(READY)
 	$(BIN)/hetbias build $(OPTIONS)
@@ -35,6 +35,9 @@ benchmark: bench
 
 coverage: $(READY)
 	$(BIN)/python benchmarks/intervals.py $(ONLY)
+
+constants: $(READY)
+	$(BIN)/python benchmarks/constants.py $(ONLY)
 
 lock: $(READY)
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

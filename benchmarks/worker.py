@@ -38,10 +38,24 @@ def timed(call: Callable[[], Any], repeats: int = 25) -> tuple[float, Any]:
     return min(times), result
 
 
+def true_estimate(case: jobs.Case) -> np.ndarray:
+    """Coefficients, then σs: hetbias's estimate after a Newton step by brute force."""
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    import brute_force
+
+    import hetbias as hb
+
+    fit = hb.fit(case.formula, case.rows, case.groups, inference="wald")
+    theta, x, y = np.concatenate([fit.params, fit.sigma]), case.x, case.rows.y.to_numpy()
+    groups = [case.rows[name].to_numpy() for name in case.groups]
+    loglik = partial(brute_force.loglik, x=x, y=y, groups=groups)
+    scale = np.minimum([*fit.bse, *fit.sigma_se], 1)
+    slope = brute_force.gradient(lambda z: loglik(theta + scale * z), 0 * theta, 1e-3) / scale
+    return theta + fit._fit.covariance[0] @ slope
+
+
 def prepare(folder: Path, source: str, with_r: bool, **arguments: Any) -> dict[str, Any]:
     """Save a job's cases for the tools, and give the true estimates."""
-    import truth
-
     if source == "replicates":
         models = [_GROUPS[model] for model in arguments["models"]]
         cases = jobs.replicates(arguments["table"], models, _PEERS_REPS)
@@ -54,7 +68,7 @@ def prepare(folder: Path, source: str, with_r: bool, **arguments: Any) -> dict[s
             case.aggregated().to_csv(folder / f"{i}-aggregated.csv")
         listed = [{"formula": case.formula, "groups": " ".join(case.groups)} for case in cases]
         pd.DataFrame(listed).to_csv(folder / "cases.csv", index_label="file")
-    estimates = np.concatenate([truth.estimate(case) for case in cases])
+    estimates = np.concatenate([true_estimate(case) for case in cases])
     return {"estimates": estimates.tolist(), "items": len(cases) // len(models)}
 
 

@@ -1,38 +1,66 @@
-"""Independent truth: the logistic-normal likelihood on fixed, very fine grids."""
+"""Independent truth: the logistic-normal likelihood on fixed, very fine grids.
+
+The benchmark uses it too, on a million rows.
+"""
 
 import numpy as np
+import pandas as pd
 from scipy import special, stats
 
-
-def _log_likelihood_at(shifts, log_odds, y):
-    """log Π Bernoulli(y | log_odds + shift) for each shift."""
-    rows, count = np.unique(np.column_stack([log_odds, y]), axis=0, return_counts=True)
-    signed = (2 * rows[:, 1:] - 1) * (rows[:, :1] + shifts)
-    return count @ special.log_expit(signed)
-
-
-def _grid(sigma, rows):
-    step = 0.4 / np.sqrt(1 + sigma**2 * (rows / 4 + 1))
-    z = step * np.arange(-int(9 / step), int(9 / step) + 1)
-    return z, stats.norm.logpdf(z) + np.log(step)
+_REACH = 9  # standard deviations
+_SLAB = 5_000
 
 
 def loglik(theta, x, y, groups):
     """`theta` is the coefficients, then σ for each of `groups`, outermost first."""
-    log_odds, sigmas = x @ theta[: x.shape[1]], theta[x.shape[1] :]
-    total = 0.0
-    for label in np.unique(groups[0]):
-        inside = groups[0] == label
-        u, log_posterior = _grid(sigmas[0], inside.sum())
-        if len(groups) == 1:
-            log_posterior += _log_likelihood_at(sigmas[0] * u, log_odds[inside], y[inside])
-        for unit in np.unique(groups[1][inside]) if len(groups) == 2 else []:
-            rows = inside & (groups[1] == unit)
-            v, log_weight = _grid(sigmas[1], rows.sum())
-            shifts = sigmas[0] * u[:, None] + sigmas[1] * v
-            values = _log_likelihood_at(shifts.ravel(), log_odds[rows], y[rows])
-            log_posterior += special.logsumexp(values.reshape(shifts.shape) + log_weight, axis=1)
-        total += special.logsumexp(log_posterior)
+    log_odds, sigmas = x @ theta[: x.shape[1]], np.abs(theta[x.shape[1] :])
+    sign = 2.0 * y - 1
+    if not groups:
+        return special.log_expit(sign * log_odds).sum()
+    levels = list(range(len(groups)))
+    rows = pd.DataFrame(dict(enumerate(groups))).assign(sign=sign, log_odds=log_odds)
+    cells = rows.groupby(list(rows), as_index=False).size()
+    units = cells.groupby(levels)["size"].sum()
+    cells["unit"] = cells.groupby(levels).ngroup()
+    u, log_weight = _nodes(sigmas[0], units.groupby(level=0).sum().max())
+    if len(groups) == 1:
+        by_unit = _at_shifts(cells, sigmas[0] * u)
+    else:
+        by_unit = _averaged(cells, sigmas[0] * u, sigmas[1], units.max())
+    by_cluster = pd.DataFrame(by_unit, units.index).groupby(level=0).sum().to_numpy()
+    return special.logsumexp(by_cluster + log_weight, axis=1).sum()
+
+
+def _nodes(sigma, rows):
+    step = 0.6 / np.sqrt(1 + sigma**2 * (rows / 4 + 1))
+    z = step * np.arange(-int(_REACH / step), int(_REACH / step) + 1)
+    return z, stats.norm.logpdf(z) + np.log(step)
+
+
+def _averaged(cells, shifts, sigma, most_rows):
+    """(units, shifts): each unit's log-likelihood, averaged over its own effect."""
+    v, log_weight = _nodes(sigma, most_rows)
+    step = sigma * (v[1] - v[0])
+    if step * len(v) <= shifts[1] - shifts[0]:  # σ is tiny, and a common grid would be the longer
+        at_v = np.stack([_at_shifts(cells, shifts + sigma * node) for node in v], axis=-1)
+        return special.logsumexp(at_v + log_weight, axis=-1)
+    t = np.arange(shifts[0] - _REACH * sigma, shifts[-1] + _REACH * sigma, step)
+    values = _at_shifts(cells, t)
+    peak = values.max(axis=1, keepdims=True)
+    kernel = step * stats.norm.pdf(t[:, None], shifts, sigma)
+    return peak + np.log(np.exp(values - peak) @ kernel + 1e-300)
+
+
+def _at_shifts(cells, shifts):
+    """(units, shifts): each unit's log-likelihood."""
+    unit, sign, log_odds, size = (cells[c].to_numpy() for c in ("unit", "sign", "log_odds", "size"))
+    total = np.zeros((unit.max() + 1, len(shifts)))
+    for start in range(0, len(unit), _SLAB):
+        rows = slice(start, start + _SLAB)
+        against = -sign[rows, None] * (log_odds[rows, None] + shifts)
+        by_cell = np.maximum(against, np.log1p(np.exp(against.clip(max=50))))
+        present, first = np.unique(unit[rows], return_index=True)
+        total[present] -= np.add.reduceat(size[rows, None] * by_cell, first)
     return total
 
 
