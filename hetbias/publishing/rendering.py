@@ -1,13 +1,13 @@
 """Handing a folder of pages to Jupyter Book."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 from typing import Any
 
+import click
 import yaml
 
 import hetbias
@@ -36,7 +36,7 @@ def render(
         command += ["-W", "--keep-going"]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", cwd=stage)
     if done.returncode:
-        complaints = re.sub(r"\x1b\[[\d;]*m", "", done.stderr).replace(f"{stage}/", "")
+        complaints = click.unstyle(done.stderr).replace(f"{stage}/", "")
         warnings = complaints.partition("Traceback")[0].strip()
         raise RunError(f"Sphinx did not build cleanly:\n{warnings or complaints}")
     return stage / "_build" / "html"
