@@ -7,6 +7,7 @@ bibtex_bibfiles: [book/references.bib]
 # `hetbias build` runs the notebooks through papermill, and Jupyter Book sees only the results.
 execute:
   execute_notebooks: "off"
+  stderr_output: remove
 
 hetbias:
   # Pages that are not simply the notebook of the same name.
@@ -58,6 +59,12 @@ sphinx:
     mathjax_path: mathjax/tex-chtml.js
     mathjax3_config: {options: {enableMenu: false}}  # the menu fetches from a CDN
     myst_heading_anchors: 3
+    nb_render_markdown_format: myst
+    nb_render_image_options: {alt: Output}
+    # A report runs no script of a notebook's, so these outputs give way to their plain forms.
+    nb_mime_priority_overrides:
+      - [html, application/javascript, null]
+      - [html, application/vnd.jupyter.widget-view+json, null]
     numfig_format: {figure: "Figure %s", table: "Table %s"}
     html_extra_path: [assets]
     html_static_path: [book/_static]

@@ -5,6 +5,7 @@ from pathlib import Path
 import nbformat
 import pytest
 import yaml
+from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_raw_cell
 
 from hetbias.publishing import catalogue, report
@@ -80,6 +81,34 @@ def test_it_needs_no_parameters_cell_and_may_hold_what_jupyter_allows(project, h
     page = Path("out/report.html").read_text(encoding="utf-8")
     assert "dose 7" in page
     assert "data:image/png;base64,cGljdHVyZQ==" in page
+
+
+def test_its_outputs_reach_the_report_and_its_text_stays_text(project, hetbias):
+    words = "``` <script>alert(1)</script> **bold** [link](other.md)"
+    sources = [
+        f"import sys\nprint({words!r})\nprint('a warning', file=sys.stderr)",
+        "%matplotlib inline\nimport matplotlib.pyplot as plt\nplt.plot([1, 2]);",
+        "import pandas as pd\npd.DataFrame({'dose': ['<b>7</b>']})",
+        "from IPython.display import Javascript, Markdown\nJavascript('alert(2)')",
+        "Markdown('---\\n\\nSee [the *other* page](other.md).')",
+        "from IPython.display import Math\nMath('x^2')",
+        "sys.exit(0)",
+    ]
+    save("outputs.ipynb", *map(new_code_cell, sources))
+    result = hetbias("run", "outputs.ipynb", "-o", "out")
+    assert result.exit_code == 0, result.output
+    page = BeautifulSoup(Path("out/report.html").read_bytes(), "html.parser")
+    text, plot, frame, script, prose, formula, error = page.select(".cell_output")
+    assert text.get_text().strip() == words
+    assert plot.img["src"].startswith("data:image/png;base64,")
+    assert frame.td.get_text() == "<b>7</b>"
+    assert "Javascript object" in script.get_text()
+    assert prose.hr
+    assert prose.p.get_text() == "See the other page."
+    assert formula.select(".math")
+    assert "MathJax" in page.script.string
+    assert "SystemExit: 0" in error.get_text()
+    assert not page.select("article script, a")
 
 
 @pytest.mark.parametrize(

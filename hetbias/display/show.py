@@ -22,7 +22,7 @@ style.use()
 
 def text(markdown: str) -> None:
     """Prose with computed numbers in it."""
-    _emit({"text/markdown": inspect.cleandoc(markdown)}, kind="text")
+    _emit({"text/markdown": inspect.cleandoc(markdown)})
 
 
 def quotation(words: str) -> None:

@@ -15,7 +15,7 @@ from hetbias.publishing.catalogue import SOURCES, Page
 from hetbias.publishing.execution import execute
 from hetbias.publishing.folders import Output, workspace
 from hetbias.publishing.launching import Repository
-from hetbias.publishing.pages import PageWriter, fence, made_with
+from hetbias.publishing.pages import PageWriter, colophon
 from hetbias.publishing.pdf import find_browser, print_book
 from hetbias.publishing.rendering import render
 
@@ -92,17 +92,13 @@ def _runtime() -> Path | None:
 def _write_page(
     page: Page, executed: NotebookNode, stage: Path, home: Repository | None, runnable: bool
 ) -> None:
-    root = "../" * page.file.count("/")
-    assets, download = stage / "assets", f"notebooks/{page.name}.ipynb"
-    markdown = PageWriter(assets, root, runnable).markdown(executed)
-    again = f'Rerun it with `hetbias run {page.name}`, or <a href="{root}{download}" download>'
-    again += "download the notebook</a>."
+    writer, download = PageWriter(stage, page.file, runnable), f"notebooks/{page.name}.ipynb"
+    link = f'<a href="{writer.root}{download}" download>download the notebook</a>'
+    again = f"Rerun it with `hetbias run {page.name}`, or {link}."
+    if home:
+        again += f" {home.links(download)}"
+    values = page.notebook.defaults | page.parameters
+    writer.write(executed, colophon(values, f"<span class='live-only'>{again}</span>"))
     if home:
         home.prepare_for_colab(executed)
-        again += f" {home.links(download)}"
-    rerunnable.save(executed, assets / download)
-    made = made_with(page.notebook.defaults | page.parameters)
-    colophon = fence("{div} colophon", f"{made} <span class='live-only'>{again}</span>")
-    path = stage / f"{page.file}.md"
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(f"{markdown}\n{colophon}\n", encoding="utf-8")
+    rerunnable.save(executed, stage / "assets" / download)

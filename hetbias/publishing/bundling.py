@@ -44,7 +44,7 @@ def document(site: Path, title: str, body: str) -> str:
     styles = ["pygments.css", "results.css", "bundle.css"]
     css = "\n".join((site / "_static" / name).read_text(encoding="utf-8") for name in styles)
     script = ""
-    if 'class="math' in body:
+    if "math notranslate" in body:
         library = (MATHJAX / "tex-svg.js").read_text(encoding="utf-8")
         script = f"<script>MathJax = {_MATHJAX_OPTIONS};</script><script>{library}</script>"
     return (

@@ -1,12 +1,19 @@
-"""An executed notebook as a MyST page, with its figures and tables as files."""
+"""An executed notebook, arranged as a page of the book for myst-nb to render.
+
+myst-nb shows the code and its outputs. This puts the title, the answer and the parameters first,
+and restates each output of `show` in MyST, which gives it a number, a label and downloads.
+"""
 
 import base64
 import re
 from collections.abc import Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
+import nbformat
 from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 import hetbias
 from hetbias.live import forms
@@ -15,81 +22,69 @@ _SETUP = {"parameters", "checks", "setup"}
 
 
 class PageWriter:
-    """Writes downloads into `assets`, which is `root` away from the finished page.
+    """Writes the page called `file` into `stage`, and its downloads into `stage`/assets.
 
     Live panels are `runnable` if the site will have their runtime.
     """
 
-    def __init__(self, assets: Path, root: str = "", runnable: bool = False) -> None:
-        self.assets, self.root, self.runnable = assets, root, runnable
+    def __init__(self, stage: Path, file: str, runnable: bool = False) -> None:
+        self.stage, self.file, self.runnable = stage, file, runnable
+        self.root = "../" * file.count("/")  # from the finished page to the top of the site
         self._opening = {"title": "# Report"}
 
-    def markdown(self, notebook: NotebookNode) -> str:
-        """The title, the answer, the folded parameters, then the rest in order."""
+    def write(self, executed: NotebookNode, ending: str) -> None:
+        """The title, the answer, the folded parameters, the rest in order, then `ending`."""
         setup, body = [], []
-        for cell in notebook.cells:
-            tags = set(cell.metadata.get("tags", []))
+        for cell in deepcopy(executed.cells):
             if cell.cell_type == "markdown" and cell.source.startswith("# "):
-                self._opening["title"], _, rest = cell.source.partition("\n")
-                body.append(rest)
-            elif cell.cell_type == "markdown":
-                body.append(cell.source)
-            elif tags & _SETUP:
+                self._opening["title"], _, cell.source = cell.source.partition("\n")
+            if cell.cell_type != "code":
+                body.append(cell)
+            elif _SETUP.intersection(cell.metadata.get("tags", [])):
                 setup.append(cell.source)
-            elif cell.cell_type == "code":
-                body.append(self._code_cell(cell, tags))
+            else:
+                body += self._code_cell(cell)
         answer = self._opening.get("answer")
-        parts = [
-            self._opening["title"],
-            fence("{div} answer", answer) if answer else "",
-            _dropdown("Parameters and imports", fence("python", "\n\n".join(setup)), "folded-code"),
+        cells = [
+            new_markdown_cell(self._opening["title"]),
+            new_markdown_cell(_directive("{div} answer", answer) if answer else ""),
+            *_folded("Parameters and imports", new_code_cell("\n\n".join(setup)), "folded-code"),
             *body,
+            new_markdown_cell(ending),
         ]
-        return "\n\n".join(filter(None, parts)) + "\n"
+        page = new_notebook(cells=cells, metadata={"language_info": {"name": "python"}})
+        path = self.stage / f"{self.file}.ipynb"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        nbformat.write(page, path)
 
-    def _code_cell(self, cell: NotebookNode, tags: set[str]) -> str:
-        code = fence("python", cell.source)
-        outputs = "\n\n".join(filter(None, map(self._output, cell.outputs)))
+    def _code_cell(self, cell: NotebookNode) -> list[NotebookNode]:
+        for output in cell.outputs:
+            if about := output.get("metadata", {}).get("hetbias"):
+                output.data = {"text/markdown": self._myst(output.data, about)}
+        tags = cell.metadata.get("tags", [])
         if "solution" in tags:
-            return _dropdown("Solution", f"{code}\n\n{outputs}", "solution")
-        if "remove-input" in tags:
-            return outputs
-        if "hide-input" in tags:
-            return f"{outputs}\n\n{_dropdown('Code', code, 'folded-code')}"
-        return f"{code}\n\n{outputs}"
+            return _folded("Solution", cell, "solution")
+        if "hide-input" in tags and "remove-input" not in tags:
+            tags.append("remove-input")
+            return [cell, *_folded("Code", new_code_cell(cell.source), "folded-code")]
+        return [cell]
 
-    def _output(self, output: NotebookNode) -> str:
-        if output.output_type == "stream":
-            return _printed(output.text) if output.name == "stdout" else ""
-        if output.output_type == "error":  # papermill lets a notebook end early with sys.exit()
-            return _printed(f"{output.ename}: {output.evalue}")
-        data, about = output.data, output.metadata.get("hetbias", {})
-        match about.get("kind"):
+    def _myst(self, data: Any, about: Any) -> str:
+        """What stands on the page in place of an output of `show`."""
+        match about["kind"]:
             case "title" | "answer":
                 self._opening[about["kind"]] = data["text/markdown"]
-                return ""
-            case "caption":
-                return ""
             case "equation":
                 return f"{data['text/markdown']} (eq-{about['name']})"
             case "figure":
                 return self._figure(data["image/svg+xml"], about)
             case "panel":
-                before = forms.opening(about["panel"], self.runnable)
-                figure = self._figure(data["image/svg+xml"], about)
-                after = forms.closing(about["panel"])
-                return "\n\n".join(
-                    [fence("{raw} html", before), figure, fence("{raw} html", after)]
-                )
+                before = _directive("{raw} html", forms.opening(about["panel"], self.runnable))
+                after = _directive("{raw} html", forms.closing(about["panel"]))
+                return "\n\n".join([before, self._figure(data["image/svg+xml"], about), after])
             case "table":
                 return self._table(data["text/html"], about)
-        if "text/markdown" in data:
-            return str(data["text/markdown"])
-        if "image/png" in data:
-            return f"![Output](data:image/png;base64,{data['image/png'].strip()})"
-        if "text/html" in data:
-            return fence("{raw} html", f'<div class="rich-output">{data["text/html"]}</div>')
-        return _printed(data.get("text/plain", ""))
+        return ""  # a title or an answer has moved, and a caption is inside its figure or table
 
     def _figure(self, svg: str, about: Any) -> str:
         name = about["name"]
@@ -99,20 +94,18 @@ class PageWriter:
         ]
         options = f':name: fig-{name}\n:class: dark-light\n:width: 100%\n:alt: "{about["alt"]}"'
         caption = " ".join([about["caption"], *links])
-        return fence(
-            f"{{figure}} /{self.assets.name}/figures/{name}.svg", f"{options}\n\n{caption}"
-        )
+        return _directive(f"{{figure}} /assets/figures/{name}.svg", f"{options}\n\n{caption}")
 
     def _table(self, html: str, about: Any) -> str:
         link = self._download(f"tables/{about['name']}.csv", about["csv"].encode())
         rows = html.removeprefix("<table>").removesuffix("</table>")
-        table = fence(
+        table = _directive(
             f"{{results}} {about['caption']} {link}", f":name: tab-{about['name']}\n\n{rows}"
         )
-        return _dropdown(about["folded"], table, "long-table") if about["folded"] else table
+        return _directive(f"{{dropdown}} {about['folded']}", table) if about["folded"] else table
 
     def _download(self, file: str, content: bytes) -> str:
-        path = self.assets / file
+        path = self.stage / "assets" / file
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
         return (
@@ -120,24 +113,23 @@ class PageWriter:
         )
 
 
-def made_with(parameters: Mapping[str, Any]) -> str:
+def colophon(parameters: Mapping[str, Any], how_to_rerun: str) -> str:
+    """A page's last words, in MyST: what computed it, and how to do so again."""
     made = f"Computed by hetbias {hetbias.__version__}"
     if "seed" in parameters:
         made += f" with seed {parameters['seed']}"
     if isinstance(parameters.get("reps"), int | float):
         made += f" and {int(parameters['reps']):,} replicates a design"
-    return f"{made}."
+    return _directive("{div} colophon", f"{made}. {how_to_rerun}")
 
 
-def fence(opening: str, content: str) -> str:
-    """A fenced block that nothing in `content` can close."""
+def _folded(summary: str, cell: NotebookNode, kind: str) -> list[NotebookNode]:
+    """`cell` behind `summary`. To a screen reader, myst-nb's own folds all have the same name."""
+    opening = f'<details class="{kind}"><summary>{summary}</summary>'
+    return [new_markdown_cell(opening), cell, new_markdown_cell("</details>")]
+
+
+def _directive(opening: str, content: str) -> str:
+    """A MyST directive that nothing in `content` can close."""
     ticks = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", content))])
     return f"{ticks}{opening}\n{content}\n{ticks}"
-
-
-def _dropdown(title: str, content: str, kind: str) -> str:
-    return fence(f"{{dropdown}} {title}", f":class-container: {kind}\n\n{content}")
-
-
-def _printed(text: str) -> str:
-    return fence("{code-block} text", f":class: printed\n\n{text.rstrip()}")

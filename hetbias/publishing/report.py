@@ -1,6 +1,5 @@
 """Running one notebook into a folder: the notebook, a report, tables, figures and a record."""
 
-import re
 import shutil
 from pathlib import Path
 
@@ -8,10 +7,10 @@ from hetbias.publishing import bundling, records, rerunnable
 from hetbias.publishing.catalogue import SOURCES, Page
 from hetbias.publishing.execution import execute
 from hetbias.publishing.folders import Output, workspace
-from hetbias.publishing.pages import PageWriter, fence, made_with
+from hetbias.publishing.pages import PageWriter, colophon
 from hetbias.publishing.rendering import render
 
-_LINK_TO_BOOK = re.compile(r"\[([^\[\]]+)\]\([\w./-]+\.md(#[\w-]*)?\)")
+_REFERENCES = "## References\n\n```{bibliography}\n```\n"
 
 
 def run(page: Page, folder: Path, jobs: int | None = None, scheduler: str | None = None) -> Path:
@@ -22,12 +21,9 @@ def run(page: Page, folder: Path, jobs: int | None = None, scheduler: str | None
     with workspace(folder) as work:
         executed = execute([page], jobs, folder / "simulations", scheduler)[page.file]
         stage, new = work / "stage", work / "new"
-        stage.mkdir()
-        markdown = _LINK_TO_BOOK.sub(r"\1", PageWriter(stage / "assets").markdown(executed))
-        if "{cite:" in markdown:
-            markdown += "\n## References\n\n```{bibliography}\n```\n"
-        markdown += fence("{div} colophon", f"{made_with(values)} `record.yml` reruns it.")
-        (stage / "index.md").write_text(markdown, encoding="utf-8")
+        references = _REFERENCES if "{cite:" in str(executed) else ""
+        ending = references + colophon(values, "`record.yml` reruns it.")
+        PageWriter(stage, "index").write(executed, ending)
         (stage / "_toc.yml").write_text("root: index\n", encoding="utf-8")
         # Jupyter accepts Markdown that Sphinx warns of, such as a skipped level of heading.
         site = render(stage, SOURCES, strict=not page.notebook.folder)

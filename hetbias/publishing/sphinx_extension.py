@@ -7,7 +7,10 @@ from typing import Any, ClassVar
 
 from docutils import nodes
 from docutils.parsers.rst import directives
+from sphinx.addnodes import pending_xref
 from sphinx.application import Sphinx
+from sphinx.transforms import SphinxTransform
+from sphinx.util import docname_join
 from sphinx.util.docutils import SphinxDirective
 
 _MATHJAX = "sphinx-mathjax-offline/static/mathjax"
@@ -32,6 +35,17 @@ class Results(SphinxDirective):
         return [table]
 
 
+class RulesInOutputs(SphinxTransform):
+    """Draw a rule in a Markdown output as HTML: docutils fails if one opens the output."""
+
+    default_priority = 800  # before docutils checks where rules stand
+
+    def apply(self, **kwargs: Any) -> None:
+        for rule in list(self.document.findall(nodes.transition)):
+            if isinstance(rule.parent, nodes.container):
+                rule.replace_self(nodes.raw("", "<hr>", format="html"))
+
+
 def _copy_mathjax(app: Sphinx) -> None:
     """Serve MathJax from the book itself: the 2 MB that pages use, of a 24 MB distribution."""
     target = Path(app.outdir, "_static", "mathjax")
@@ -48,6 +62,17 @@ def _fill_in(app: Sphinx, page: str, source: list[str]) -> None:
         source[0] = source[0].replace("  url = {@URL@},\n", f"  url = {{{url}}},\n" if url else "")
 
 
+def _link_chapters(app: Sphinx, doctree: nodes.document) -> None:
+    """Let a link name a chapter's source, NAME.md, although its page is built from NAME.ipynb."""
+    for link in list(doctree.findall(pending_xref)):
+        file, _, section = link["reftarget"].partition("#")
+        if link["reftype"] == "myst" and file.endswith(".md"):
+            page = docname_join(app.env.docname, file.removesuffix(".md"))
+            link.attributes.update(refdomain="doc", reftarget=page, reftargetid=section)
+        if link.get("refdomain") == "doc" and app.env.found_docs == {"index"}:
+            link.replace_self(link.children)  # a report has no other page to link to
+
+
 def _add_panels(app: Sphinx, page: str, template: str, context: Any, doctree: Any) -> None:
     if "data-panel=" in context.get("body", ""):
         app.add_css_file("live/live.css")
@@ -57,7 +82,9 @@ def _add_panels(app: Sphinx, page: str, template: str, context: Any, doctree: An
 def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("builder-inited", _copy_mathjax)
     app.connect("source-read", _fill_in)
+    app.connect("doctree-read", _link_chapters)
     app.connect("html-page-context", _add_panels)
     app.add_directive("results", Results)
+    app.add_transform(RulesInOutputs)
     app.add_config_value("comments_config", {}, "")  # Jupyter Book sets it even with comments off
     return {"parallel_read_safe": True}
