@@ -45,5 +45,6 @@ parts:
       - file: book/manual/intervals
       - file: book/manual/simulate
       - file: book/manual/performance
+      - file: book/manual/notebooks
       - file: book/manual/api
       - file: book/manual/contributing

@@ -7,7 +7,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import asdict
 from unittest.mock import patch
 
 import jobs
@@ -75,7 +74,11 @@ def fitted_starts() -> pd.DataFrame:
 
 
 def hermite_nodes() -> pd.DataFrame:
-    """A rough rule's Gauss–Hermite nodes should leave no more error than its trapezoid does."""
+    """How far each approximate rule moves the estimates, with either kind of node.
+
+    The counts of Gauss–Hermite nodes keep that well below the step at which the search leaves the
+    rule: `_ROUGH_STEP` or `_CLOSE_STEP`.
+    """
     rows = []
     for size in 2, 5, 50:
         for sigma in 0.5, 1, 2:
@@ -86,7 +89,7 @@ def hermite_nodes() -> pd.DataFrame:
             row = {"Group size": size, "σ": sigma}
             for name in "ROUGH", "CLOSE":
                 rule = getattr(quadrature, name)
-                trapezoid = quadrature.Trapezoid(*list(asdict(rule).values())[:3])
+                trapezoid = quadrature.Trapezoid(rule.spacing, rule.drop, rule.noise)
                 for kind, each in ("Hermite", rule), ("trapezoid", trapezoid):
                     at = fit.evaluate(fit.optimum.theta, fit.converged, rule=each, hessian=False)
                     shift = fit.basis @ fit.working_covariance[0] @ at.gradient[:, 0]

@@ -38,6 +38,7 @@ _PAPER1_HEADINGS = {
 
 
 def paper1_layout(cells: pd.DataFrame, columns: list[str], by_variance: bool) -> pd.DataFrame:
+    """A table of paper 1 with these `columns`: a row for each pair of risks, and each variance."""
     rows: dict[tuple[str, ...], dict[str, Cell]] = {}
     intervals = paper1.intervals(cells) if "interval" in columns else None
     for cell in cells.itertuples():
@@ -62,7 +63,7 @@ def paper1_layout(cells: pd.DataFrame, columns: list[str], by_variance: bool) ->
 
 
 def paper2_layout(cells: pd.DataFrame, predicted: ArrayLike) -> pd.DataFrame:
-    """`predicted` is the limit of the logistic estimate, for each design."""
+    """A table of paper 2. `predicted` is the limit of the logistic estimate, for each design."""
     rows: dict[tuple[str, str], dict[tuple[str, str], object]] = {}
     for cell in cells.itertuples():
         stub = (_pair(cell.variance1, cell.variance2), _NAMES.get(cell.quantity, "Reject %"))
@@ -103,6 +104,7 @@ def audit_layout(cells: pd.DataFrame, last_column: str) -> pd.DataFrame:
 
 
 def interval_layout(intervals: pd.DataFrame) -> pd.DataFrame:
+    """A row for each of `paper1.intervals`, with remarks on the printed one."""
     return pd.DataFrame(
         {
             "p₀, p₁": _pair(row.p0, row.p1),

@@ -21,80 +21,35 @@ style.use()
 
 
 def text(markdown: str) -> None:
-    """Show prose that has computed numbers in it.
-
-    Parameters
-    ----------
-    markdown : str
-        MyST Markdown, which may hold maths, citations and cross-references. The indentation
-        that its lines share is removed.
-    """
+    """Show prose that has computed numbers in it, in MyST Markdown without headings."""
     _emit({"text/markdown": inspect.cleandoc(markdown)})
 
 
 def quotation(words: str) -> None:
-    """Show a reader's own words as a quotation.
-
-    Parameters
-    ----------
-    words : str
-        Plain text. It is never taken for Markdown, HTML or maths.
-    """
+    """Show a reader's own words, which are never taken for Markdown, HTML or maths."""
     _emit({"text/html": f'<blockquote class="mathjax_ignore">{escape(words)}</blockquote>'})
 
 
 def title(words: str) -> None:
-    """Give the page a title that depends on its parameters.
-
-    Parameters
-    ----------
-    words : str
-        One line of Markdown.
-    """
+    """Give the page a title that depends on its parameters."""
     _emit({"text/markdown": f"# {words}"}, kind="title")
 
 
 def answer(markdown: str) -> None:
-    """Show the chapter's question and answer, which the page prints under its title.
-
-    Call it last, once the numbers are known.
-
-    Parameters
-    ----------
-    markdown : str
-        MyST Markdown, as for `text`.
-    """
+    """Show the chapter's question and answer. Call it last; the page prints it first."""
     _emit({"text/markdown": inspect.cleandoc(markdown)}, kind="answer")
 
 
 def equation(name: str, latex: str) -> None:
-    """Show a numbered equation that was derived rather than typed.
-
-    Parameters
-    ----------
-    name : str
-        The equation's label is ``eq-NAME``.
-    latex : str
-        The equation, without dollar signs.
-    """
+    """Show an equation that was derived rather than typed, with the label ``eq-NAME``."""
     _emit({"text/markdown": f"$$\n{latex}\n$$"}, kind="equation", name=name)
 
 
 def figure(drawing: Figure, name: str, caption: str, alt: str, panel: str | None = None) -> None:
-    """Show a numbered figure, with links to it as SVG and PDF.
+    """Show a figure with the label ``fig-NAME``, and links to it as SVG and PDF.
 
-    Parameters
-    ----------
-    drawing : matplotlib.figure.Figure
-        The finished figure.
-    name : str
-        Its label is ``fig-NAME``, and its files are ``figures/NAME.svg`` and ``figures/NAME.pdf``.
-    caption : str
-        What to see in it, in Markdown.
-    alt : str
-        A description for those who cannot see it.
-    panel : str, optional
-        The name of a live panel. The figure stands in for the panel until it is used.
+    `caption` says what to see, and `alt` describes it to those who cannot. With the name of a live
+    `panel`, the figure stands in for that panel until it is used.
     """
     svg, pdf = io.StringIO(), io.BytesIO()
     drawing.savefig(svg, format="svg", metadata={"Date": None})
@@ -116,20 +71,9 @@ def figure(drawing: Figure, name: str, caption: str, alt: str, panel: str | None
 def table(
     shown: pd.DataFrame, name: str, caption: str, data: pd.DataFrame, folded: str = ""
 ) -> None:
-    """Show a numbered table, with a link to its numbers as CSV.
+    """Show a table with the label ``tab-NAME``, and a link to its unrounded `data` as CSV.
 
-    Parameters
-    ----------
-    shown : pandas.DataFrame
-        The table as it is printed. Each value is text or a `tables.Cell`.
-    name : str
-        Its label is ``tab-NAME``, and its file is ``tables/NAME.csv``.
-    caption : str
-        What to see in it, in Markdown.
-    data : pandas.DataFrame
-        The unrounded numbers, for the file.
-    folded : str, optional
-        Words behind which a long table is folded away.
+    Each value in `shown` is text or a `Cell`. A long table is `folded` away behind those words.
     """
     caption, body = _one_line(caption), table_body(shown)
     _emit({"text/markdown": caption}, kind="caption")

@@ -39,7 +39,7 @@ class Summary:
 
     def as_html(self) -> str:
         def table(caption: str, rows: pd.DataFrame, header: bool = True) -> str:
-            html = rows.to_html(header=header, index=False, border=0)
+            html = rows.to_html(header=header, index=False, border=0, justify="right")
             return f"<p><strong>{escape(caption)}</strong></p>{html}"
 
         parts = [table(self._title(), pd.DataFrame(self._facts().items()), header=False)]

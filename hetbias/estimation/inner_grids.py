@@ -30,7 +30,7 @@ _LEEWAY = 10
 """How far moving d off the mode may tilt the levelled likelihood, in logarithms: well within
 `FLOOR`, and enough to centre a lopsided window."""
 _LEAST_SHARE = 0.5
-"""Of the rule's drop, at the two ends of a shared grid."""
+"""Of the rule's drop, at the ends of a shared grid: a margin for posteriors far from normal."""
 
 
 @dataclass(frozen=True)
@@ -89,9 +89,10 @@ def _windows(
     shift = outer.middle[cluster] + sigma * first_last_middle
     modes = find_mode(units, sigma, shift)
 
-    # Both effects are never far out at once. Let u be a share r of the way to its end. That costs
-    # r² of the drop, and v's peak then lies (1 − r) × `carried` of its own half-window short of
-    # where it lies at the end. The furthest that t can get, over all r, gives v's share.
+    # Both effects are never far out at once. Were the posterior normal, the pairs within the drop
+    # would fill an ellipse. If u's end carries the peak in t by P, and v reaches W from its peak,
+    # that ellipse ends at √(P² + W²), not P + W. So v needs only a share of its drop; `carried` is
+    # the least that P / W can be.
     carried = half_width / np.sqrt(2 * rule.drop * (1 + sigma**2 * curvature))
     share = np.maximum((np.sqrt(1 + carried**2) - carried) ** 2, _LEAST_SHARE)
     window = rule.edges(units, sigma, shift[:2], modes.at(slice(2)), share) + first_last_middle[:2]

@@ -125,7 +125,7 @@ class Approximate(Trapezoid):
 
     fewest_nodes: float
     nodes_per_sd: float
-    """Gauss–Hermite needs this many more for each unit of the posterior SD of t."""
+    """More for each unit of the posterior SD of t. `benchmarks/constants.py` checks both."""
 
     def _around(self, mode: Mode, units: Integrand, sigma: FloatArray) -> Nodes:
         width = (1 + sigma**2 * mode.curvature[0]) ** -0.5

@@ -1,6 +1,7 @@
 """Starting values for the logistic-normal model, from the residuals of the logistic fit.
 
-The constants affect only the speed. `benchmarks/constants.py` fits them to the exact curves.
+The constants affect only the speed. `benchmarks/constants.py` fits them to the exact curves for σ
+up to 8, and shows the error that they leave.
 """
 
 import numpy as np

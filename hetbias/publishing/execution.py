@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -11,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
+import click
 import joblib
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
@@ -92,7 +92,7 @@ def _run(
                 km=manager,
             )
         except papermill.PapermillExecutionError as error:
-            cause = re.sub(r"\x1b\[[\d;]*m", "", f"{error.ename}: {error.evalue}")
+            cause = click.unstyle(f"{error.ename}: {error.evalue}")
             raise RunError(
                 f"{page.name} failed in cell {error.exec_count}: {cause}\n\n{error.source}"
             ) from None

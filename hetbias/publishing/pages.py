@@ -30,13 +30,14 @@ class PageWriter:
     def __init__(self, stage: Path, file: str, runnable: bool = False) -> None:
         self.stage, self.file, self.runnable = stage, file, runnable
         self.root = "../" * file.count("/")  # from the finished page to the top of the site
-        self._opening = {"title": "# Report"}
+        self._opening: dict[str, str] = {}
 
     def write(self, executed: NotebookNode, ending: str) -> None:
         """The title, the answer, the folded parameters, the rest in order, then `ending`."""
         setup, body = [], []
         for cell in deepcopy(executed.cells):
-            if cell.cell_type == "markdown" and cell.source.startswith("# "):
+            is_heading = cell.cell_type == "markdown" and cell.source.startswith("# ")
+            if is_heading and "title" not in self._opening:
                 self._opening["title"], _, cell.source = cell.source.partition("\n")
             if cell.cell_type != "code":
                 body.append(cell)
@@ -46,7 +47,7 @@ class PageWriter:
                 body += self._code_cell(cell)
         answer = self._opening.get("answer")
         cells = [
-            new_markdown_cell(self._opening["title"]),
+            new_markdown_cell(self._opening.get("title", "# Report")),
             new_markdown_cell(_directive("{div} answer", answer) if answer else ""),
             *_folded("Parameters and imports", new_code_cell("\n\n".join(setup)), "folded-code"),
             *body,

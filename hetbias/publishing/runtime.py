@@ -61,9 +61,8 @@ def bundle(runtime: Path, target: Path) -> None:
     with zipfile.ZipFile(
         target / "hetbias.zip", "w", zipfile.ZIP_DEFLATED, strict_timestamps=False
     ) as archive:
-        for folder in ".", "theory", "estimation", "simulation", "inputs", "display", "live":
-            for path in sorted((package / folder).glob("*.py")):
-                archive.write(path, path.relative_to(package.parent))
+        for path in sorted(package.rglob("*.py")):
+            archive.write(path, path.relative_to(package.parent))
     (wheel,) = runtime.glob("numpy-*.whl")
     (target / "manifest.json").write_text(json.dumps({"numpy": wheel.name}), encoding="utf-8")
 

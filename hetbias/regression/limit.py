@@ -31,6 +31,8 @@ def logistic_limit(alpha: float, beta: ArrayLike, covariance: ArrayLike, kept: l
     Given those, the whole of β·x is normal around its regression on them. That regression's
     slopes carry the confounding, and its residual variance acts as heterogeneity. By symmetry the
     fit can only rescale the slopes, which leaves a regression on a single normal index.
+
+    The result's ``estimate`` is the sum of its ``beta``, ``confounding`` and ``shrinkage``.
     """
     beta, covariance = np.asarray(beta, dtype=float), np.asarray(covariance, dtype=float)
     if np.linalg.eigvalsh(covariance)[0] <= 1e-12:

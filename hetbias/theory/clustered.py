@@ -23,7 +23,10 @@ class BiasTerms:
 
 
 def bias_terms(p0: float, p1: float, variance: float, clusters: ArrayLike, size: int) -> BiasTerms:
-    """For `clusters` in each arm, each with `size` observations that share one ε."""
+    """The mean error with `clusters` in each arm, each of `size` observations that share one ε.
+
+    Its three parts are ``heterogeneity``, ``independent`` and ``correlated``.
+    """
     b = bias(p0, p1, variance)
     risk = np.array([b.risk0, b.risk1])
     correlation = 1 - marginal_slope(logit([p0, p1]), variance)

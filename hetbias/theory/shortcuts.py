@@ -18,7 +18,7 @@ def constant_factor(variance: ArrayLike) -> FloatArray:
 
 
 def shortcuts(b: Bias) -> dict[str, FloatArray]:
-    """Each rule's value of the bias."""
+    """What each of three rules of thumb gives for the bias `b`, by the rule's name."""
     factors = {
         "constant factor": constant_factor(b.variance),
         "latent variance": np.sqrt(1 - intraclass_correlation(b.variance)),
