@@ -50,11 +50,14 @@ def others() -> None:
     compare("ohio", TUNED, {}, "ohio")
     compare("guImmun", TUNED, {}, "guimmun")
     compare("No groups", ["statsmodels", "glmm_tuned"], {}, "invented", rows=100_000, levels=0)
+    wide = {"rows": 100_000, "levels": 0, "terms": 30}
+    compare("No groups, 30 terms", ["statsmodels", "glmm_tuned"], {}, "invented", **wide)
     kinds = {
         "1% events": {"intercept": -5.5},
         "σ = 4": {"sigma": 4},
         "pairs": {"size": 2},
         "groups of 100": {"size": 100},
+        "groups of 2,000": {"rows": 200_000, "size": 2_000},
         "30 terms": {"terms": 30},
         "a million rows": {"rows": 1_000_000},
     }

@@ -48,11 +48,6 @@ def run_starts(labels: NDArray[np.integer]) -> IntArray:
     return changed.nonzero()[0]
 
 
-def as_slice(index: IntArray) -> IntArray | slice:
-    """Sorted positions, as a slice if they have no gaps. A slice copies nothing."""
-    return slice(index[0], index[-1] + 1) if index[-1] - index[0] == len(index) - 1 else index
-
-
 def slabs(index: IntArray, size: int) -> Iterator[IntArray]:
     """Equal parts of `index`, with at most `size` items each if that is possible."""
     parts = -(-len(index) // max(size, 1))

@@ -46,7 +46,8 @@ def test_a_saved_study_opens_whole_and_is_left_as_it_is(sample, tmp_path):
     call = study.designs, study.models, study.reps, study.seed
     stored, fresh = study.replicates, hb.simulate(*call).replicates
     # Standard errors are taken one last step from the estimate, so they are good to four digits.
-    pd.testing.assert_frame_equal(stored, fresh, atol=1e-6, rtol=1e-4)
+    # The stored ones are up to 1.6e-4 from those of a search that is run to the end.
+    pd.testing.assert_frame_equal(stored, fresh, atol=1e-6, rtol=2e-4)
     pd.testing.assert_series_equal(stored.estimate, fresh.estimate, atol=1e-6, rtol=0)
     same(hb.simulate(*call, output=folder), stored)
     assert snapshot(folder) == before

@@ -83,6 +83,14 @@ def test_it_needs_no_parameters_cell_and_may_hold_what_jupyter_allows(project, h
     assert "data:image/png;base64,cGljdHVyZQ==" in page
 
 
+def test_the_first_heading_is_the_title_and_later_ones_stay(project, hetbias):
+    save("parts.ipynb", *map(new_markdown_cell, ["# First\n\nOne.", "# Second\n\nTwo."]))
+    assert hetbias("run", "parts.ipynb", "-o", "out").exit_code == 0
+    page = BeautifulSoup(Path("out/report.html").read_bytes(), "html.parser")
+    assert page.title.string == "First"
+    assert [heading.get_text() for heading in page.select("h1")] == ["First", "Second"]
+
+
 def test_its_outputs_reach_the_report_and_its_text_stays_text(project, hetbias):
     words = "``` <script>alert(1)</script> **bold** [link](other.md)"
     sources = [

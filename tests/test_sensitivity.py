@@ -61,3 +61,13 @@ def test_the_command_gives_a_table_a_plot_and_its_assumptions(hetbias, tmp_path)
     assert "crude odds ratio" in hetbias(*flags, "--plot", tmp_path / "a.png").stdout
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
     assert hetbias("bias", "--p0", 0.2).exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("typed", "variances"),
+    [(["0.5,1", "2"], [0.5, 1, 2]), (["[0.5, 1e0]"], [0.5, 1]), (["1,000", "0"], [1000, 0])],
+)
+def test_the_command_reads_lists_as_parameters_are_read(hetbias, typed, variances):
+    flags = [part for text in typed for part in ("--variance", text)]
+    records = json.loads(hetbias("bias", "--p0", 0.2, "--p1", 0.4, *flags, "--json").stdout)
+    assert [record["variance"] for record in records] == variances

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hetbias.arrays import FloatArray, IntArray, as_slice, batches_by_size, run_starts
+from hetbias.arrays import FloatArray, IntArray, batches_by_size, run_starts
 from hetbias.estimation.runs import Runs
 from hetbias.estimation.sample import Cells, label_rows
 
@@ -16,7 +16,7 @@ HUGE = 50_000
 
 _TALL = 24
 """Cells from which a unit's own lie together in memory, so that NumPy's inner loops run along them.
-Few such units fit in the cache at once, and loops across them would be twice as slow."""
+Few such units fit in the cache at once, and loops across them would be far slower."""
 _BLOCK_OVERHEAD = 1_200  # cells of padding that cost as much as one more block
 
 
@@ -68,8 +68,6 @@ class Block:
 
 def pick(index: IntArray, *arrays: NDArray[Any]) -> list[Any]:
     """The units at the sorted positions `index` from each of a block's arrays, laid out alike."""
-    if isinstance(run := as_slice(index), slice):
-        return [array[..., run] for array in arrays]
     return [
         array.mT.take(index, axis=-2).mT
         if array.ndim > 1 and array.shape[-2] >= _TALL

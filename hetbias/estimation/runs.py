@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hetbias.arrays import FloatArray, IntArray, as_slice, run_starts
+from hetbias.arrays import FloatArray, IntArray, run_starts
 
 
 class Runs:
@@ -10,7 +10,7 @@ class Runs:
 
     def __init__(self, labels: IntArray) -> None:
         self._starts = run_starts(labels)
-        self._labels = as_slice(labels[self._starts])
+        self._labels = labels[self._starts]
 
     def add(self, totals: FloatArray, values: FloatArray) -> None:
         totals[..., self._labels] += np.add.reduceat(values, self._starts, axis=-1)

@@ -83,13 +83,13 @@ def sensitivity(
 ) -> Iterator[Answer]:
     scale = checks.choice("scale", scale, scales.NAMES)
     checks.risk("risk0", risk0)
-    checks.numbers("values", values, *scales.RANGES[scale])
     settings = {"odds_ratio": odds_ratio, "risk0": risk0, "given": given}
     if lower is not None or upper is not None:
         estimate = checks.single("odds_ratio", checks.odds_ratios("odds_ratio", odds_ratio))
         checks.number("lower", lower, 1e-9, estimate)
         checks.number("upper", upper, estimate, 1e9)
         settings["interval"] = lower, upper
+    checks.numbers("values", values, *scales.RANGES[scale])
     table = convert(**settings | {scale: values})
     other = OTHER[given]
     between: Any = np.linspace(table[scale].min(), table[scale].max(), 41)
