@@ -48,6 +48,11 @@ def run_starts(labels: NDArray[np.integer]) -> IntArray:
     return changed.nonzero()[0]
 
 
+def slices(length: int, size: int) -> list[slice]:
+    """Consecutive runs of `size` positions, and a last one of those that are left."""
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
 def slabs(index: IntArray, size: int) -> Iterator[IntArray]:
     """Equal parts of `index`, with at most `size` items each if that is possible."""
     parts = -(-len(index) // max(size, 1))

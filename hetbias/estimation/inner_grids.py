@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hetbias.arrays import FloatArray, IntArray, batches_by_size, padded_slabs, slabs
+from hetbias.arrays import FloatArray, IntArray, batches_by_size, padded_slabs, slabs, slices
 from hetbias.estimation.integrand import Integrand
 from hetbias.estimation.outer_grids import UNIT_COST, OuterGrid
 from hetbias.estimation.quadrature import (
@@ -17,11 +17,12 @@ from hetbias.estimation.quadrature import (
     find_mode,
     hermite_rule,
 )
-from hetbias.estimation.tiled import TiledMatrix, tile_rows
+from hetbias.estimation.tiled import TiledMatrix
 
 FLOOR = -300.0
 """The lowest exponent used. It keeps products of two exponentials clear of slow subnormals."""
 
+_TILE_ROWS = 64
 _OVERHEAD = 2 * BATCH_OVERHEAD  # a batch here takes twice the calls to NumPy that one level does
 _APART = 6
 """Outer nodes this many σ₁ apart give each other's inner nodes a weight below the exact rule's
@@ -106,7 +107,7 @@ def _windows(
 def _trapezoid_weights(outer: FloatArray, inner: FloatArray) -> TiledMatrix:
     """h φ(b − a), for every a in `outer` and b in `inner`."""
     reach, tiles = np.sqrt(-2 * FLOOR), []
-    for rows in tile_rows(len(outer)):
+    for rows in slices(len(outer), _TILE_ROWS):
         columns = slice(*np.searchsorted(inner, outer[rows][[0, -1]] + [-reach, reach]))
         exponent = np.maximum(-0.5 * (inner[columns] - outer[rows, None]) ** 2, FLOOR)
         tiles.append((rows, columns, (inner[1] - inner[0]) * np.exp(exponent - LOG_ROOT_TWO_PI)))
@@ -136,7 +137,7 @@ def _separate_grids(units: Integrand, cluster: IntArray, outer: OuterGrid) -> It
 def _repeated_weights(outer_nodes: int, weights: FloatArray) -> TiledMatrix:
     """The same `weights` at each outer node, on inner nodes of its own."""
     points, tiles = len(weights), []
-    for rows in tile_rows(outer_nodes):
+    for rows in slices(outer_nodes, _TILE_ROWS):
         columns = slice(rows.start * points, rows.stop * points)
         tiles.append(
             (rows, columns, np.kron(np.eye(rows.stop - rows.start), weights).astype(float))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hetbias.arrays import CACHE, BoolArray, FloatArray
+from hetbias.arrays import CACHE, BoolArray, FloatArray, slices
 from hetbias.estimation.derivatives import Evaluation
 from hetbias.estimation.integrand import bounded
 from hetbias.estimation.sample import Cells
@@ -42,5 +42,4 @@ class Logistic:
         return total
 
     def _slabs(self, width: int) -> list[slice]:
-        size = max(CACHE // width, 256)
-        return [slice(start, start + size) for start in range(0, len(self.cells.x), size)]
+        return slices(len(self.cells.x), max(CACHE // width, 256))

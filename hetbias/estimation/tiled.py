@@ -10,12 +10,6 @@ import numpy as np
 
 from hetbias.arrays import FloatArray
 
-_TILE_ROWS = 64
-
-
-def tile_rows(rows: int) -> list[slice]:
-    return [slice(start, min(start + _TILE_ROWS, rows)) for start in range(0, rows, _TILE_ROWS)]
-
 
 @dataclass(frozen=True)
 class TiledMatrix:

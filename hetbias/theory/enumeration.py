@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hetbias import checks
-from hetbias.arrays import Z_95, FloatArray, logit
+from hetbias.arrays import CACHE, Z_95, FloatArray, logit, slices
 from hetbias.theory.shrinkage import bias
 
 MAX_ARM = 1_000_000
-_SLAB = 50_000
 
 
 @dataclass(frozen=True)
@@ -96,9 +95,8 @@ class _Arm:
 
 
 def _enumerate(beta: float, unexposed: _Arm, exposed: _Arm) -> tuple[float, float, float, float]:
-    reject, slab = 0.0, max(_SLAB // len(exposed.chance), 1)
-    for start in range(0, len(unexposed.chance), slab):
-        rows = slice(start, start + slab)
+    reject = 0.0
+    for rows in slices(len(unexposed.chance), max(CACHE // len(exposed.chance), 1)):
         error = exposed.log_odds - unexposed.log_odds[rows, None] - beta
         missed = error**2 > Z_95**2 * (exposed.squared_se + unexposed.squared_se[rows, None])
         reject += float(unexposed.chance[rows] @ missed @ exposed.chance)
