@@ -7,6 +7,7 @@ import joblib
 import numpy as np
 import pandas as pd
 from clustered import Design
+from comparisons import compared_models, compared_strata
 from measuring import chosen, heading, row
 
 import hetbias as hb
@@ -121,5 +122,5 @@ def sweep() -> None:
 
 
 if __name__ == "__main__":
-    for section in chosen(sweep, designs):
+    for section in chosen(sweep, designs, compared_models, compared_strata):
         section()

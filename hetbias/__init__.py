@@ -14,9 +14,13 @@ _HOMES = {
     "FiniteSample": "theory.enumeration",
     "FitResult": "regression.result",
     "InputError": "checks",
+    "ModelComparison": "regression.comparison",
     "RunError": "checks",
+    "StrataComparison": "regression.strata",
     "Study": "simulation.study",
     "bias": "theory.shrinkage",
+    "compare_models": "regression.comparison",
+    "compare_strata": "regression.strata",
     "conditional": "theory.shrinkage",
     "expit": "arrays",
     "finite_sample": "theory.enumeration",
@@ -24,6 +28,7 @@ _HOMES = {
     "load": "simulation.store",
     "logit": "arrays",
     "marginal_risk": "theory.marginal",
+    "plot_decomposition": "display.plots",
     "plot_lollipop": "display.plots",
     "plot_sensitivity": "display.plots",
     "plot_zip": "display.plots",
@@ -37,11 +42,16 @@ if TYPE_CHECKING:
     from hetbias.arrays import logit as logit
     from hetbias.checks import InputError as InputError
     from hetbias.checks import RunError as RunError
+    from hetbias.display.plots import plot_decomposition as plot_decomposition
     from hetbias.display.plots import plot_lollipop as plot_lollipop
     from hetbias.display.plots import plot_sensitivity as plot_sensitivity
     from hetbias.display.plots import plot_zip as plot_zip
+    from hetbias.regression.comparison import ModelComparison as ModelComparison
+    from hetbias.regression.comparison import compare_models as compare_models
     from hetbias.regression.fitting import fit as fit
     from hetbias.regression.result import FitResult as FitResult
+    from hetbias.regression.strata import StrataComparison as StrataComparison
+    from hetbias.regression.strata import compare_strata as compare_strata
     from hetbias.simulation.design import Design as Design
     from hetbias.simulation.runner import simulate as simulate
     from hetbias.simulation.store import load as load

@@ -76,6 +76,10 @@ def test_a_part_uses_only_those_above_it_except_to_display_a_result():
         ("regression/result.py", "summary", "display"),
         ("regression/result.py", "annotations", "display"),
         ("regression/result.py", "plot_groups", "display"),
+        ("regression/comparison.py", "summary", "display"),
+        ("regression/comparison.py", "annotations", "display"),
+        ("regression/strata.py", "summary", "display"),
+        ("regression/strata.py", "annotations", "display"),
     }
     assert {re.split("[.:]", home)[0] for home in book._HOMES.values()} <= {
         *ORDER[: ORDER.index("book")]

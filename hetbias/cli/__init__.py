@@ -11,6 +11,7 @@ import hetbias
 from hetbias.checks import InputError, RunError
 from hetbias.cli.bias import bias
 from hetbias.cli.book import build, serve
+from hetbias.cli.compare import compare
 from hetbias.cli.fit import fit
 from hetbias.cli.run import run
 
@@ -47,5 +48,5 @@ def main() -> None:
     """What unobserved heterogeneity does to a logistic regression."""
 
 
-for command in build, serve, run, bias, fit:
+for command in build, serve, run, bias, fit, compare:
     main.add_command(command)

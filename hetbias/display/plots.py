@@ -1,14 +1,16 @@
-"""Figures of a sensitivity analysis, a fit and a simulation study."""
+"""Figures of a sensitivity analysis, a fit, a comparison and a simulation study."""
 
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from hetbias import checks
 from hetbias.arrays import Z_95, IntArray
 from hetbias.display import style
+from hetbias.display.words import METHOD_NAMES, percent
 from hetbias.estimation.student import critical_value, two_sided_p
 from hetbias.theory.sensitivity import OTHER
 
@@ -23,6 +25,7 @@ _SCALES = {
 }
 _NAMED_GROUPS = 30
 _DRAWN_GROUPS = 1_000
+_DRAWN_CONTRASTS = 20
 _DRAWN_DESIGNS = 40
 _ZIPPED_DESIGNS = 6
 _ZIPPED_INTERVALS = 120
@@ -43,6 +46,50 @@ def plot_sensitivity(table: pd.DataFrame, scale: str = "variance") -> Figure:
             axes.fill_between(table[scale], *limits, color=colour, alpha=0.15, label="Its interval")
     style.reference(axes, y=1)
     axes.set(xlabel=_SCALES[scale], ylabel="Odds ratio")
+    style.legend_above(figure)
+    return figure
+
+
+@style.applied
+def plot_decomposition(table: pd.DataFrame) -> Figure:
+    """The frame from `ModelComparison.decomposition`, for up to 20 contrasts.
+
+    On the left, two arrows take the odds ratio from the first model to the last. On the right are
+    their lengths, with intervals.
+    """
+    rows = table.reset_index()
+    if "contrast" in rows:
+        contrasts = list(rows.contrast.unique()[:_DRAWN_CONTRASTS])
+        rows = pd.concat([rows[rows.contrast == contrast] for contrast in contrasts])
+    names = rows.method.map(METHOD_NAMES) + ("\n" + rows.contrast if "contrast" in rows else "")
+    y = -np.arange(len(rows))
+    figure, (path, parts) = style.subplots(1, 2, 1.5 + 0.65 * len(rows), sharey=True)
+    start = rows.before
+    for part, colour, lift in (
+        ("confounding", style.GREEN, 0.12),
+        ("rescaling", style.ORANGE, -0.12),
+    ):
+        arrow = {"arrowstyle": "-|>", "color": colour, "lw": 1.8, "shrinkA": 0, "shrinkB": 2}
+        for tail, head, height in zip(start, start + rows[part], y + lift, strict=True):
+            path.annotate("", (head, height), (tail, height), arrowprops=arrow)
+            path.update_datalim([(head, height)])
+        parts.hlines(y + lift, rows[f"{part}_lower"], rows[f"{part}_upper"], color=colour)
+        parts.plot(rows[part], y + lift, "o", color=colour, label=part.capitalize())
+        start = start + rows[part]
+    path.plot(
+        rows.before, y + 0.12, "o", color=style.INK, mfc="white", label="First model", zorder=4
+    )
+    path.plot(rows.after, y - 0.12, "o", color=style.INK, label="Last model", zorder=4)
+    style.reference(parts, x=0)
+    path.set_yticks(y, names, parse_math=False)
+    path.set_ylim(y[-1] - 0.6, 0.6)
+    path.set_xlabel(
+        f"Odds ratio for {table.attrs.get('exposure', 'the exposure')}", parse_math=False
+    )
+    parts.set_xlabel(f"Multiplies it by ({percent(1 - table.attrs.get('alpha', 0.05))} interval)")
+    for axes in path, parts:
+        _label_as_ratios(axes)
+        axes.grid(axis="y", visible=False)
     style.legend_above(figure)
     return figure
 
@@ -127,6 +174,15 @@ def plot_zip(study: "Study", term: str = "beta") -> Figure:
     figure.supylabel("Centile of distance from the truth", fontsize=10)
     style.legend_above(figure)
     return figure
+
+
+def _label_as_ratios(axes: Any) -> None:
+    """Mark an axis of logarithms at round values of the ratios themselves."""
+    axes.margins(x=0.12)
+    low, high = np.clip(axes.get_xlim(), -700, 700)
+    locator = LogLocator(numticks=6) if high - low > 4 else MaxNLocator(6, steps=[1, 2, 5, 10])
+    ticks = [t for t in locator.tick_values(*np.exp([low, high])) if np.exp(low) < t < np.exp(high)]
+    axes.set_xticks(np.log(ticks), [f"{tick:.9g}" for tick in ticks])
 
 
 def _with_term(summary: pd.DataFrame, term: str) -> pd.DataFrame:

@@ -5,6 +5,8 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+METHOD_NAMES = {"standardised": "Standardised", "khb": "KHB"}
+
 
 def number(value: Any, decimals: int = 2) -> str:
     """A true minus sign, never −0.00, powers of ten for the very large, and a dash for NaN."""

@@ -36,7 +36,7 @@ def inner_effects(logistic: Fit, unit: IntArray, outer: IntArray) -> FloatArray:
 
     deviation = centred(sample.events[:, 0] - sample.trials * risk)
     bend = risk / risk.max()
-    columns = [*(sample.x @ sample.basis).T, bend, bend**2]
+    columns = [*sample.working, bend, bend**2]
     x = np.array([centred(by_row * column) for column in columns])
     gram = (x * weight) @ x.T + 1e-12 * weight.sum() * np.eye(len(x))  # centring can leave zeros
     return weight * (deviation - np.linalg.solve(gram, x @ (weight * deviation)) @ x)

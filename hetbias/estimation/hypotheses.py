@@ -43,6 +43,25 @@ def joint_test(errors: Inference, contrasts: FloatArray, values: FloatArray) -> 
     return f * denominator / pooled, denominator if denominator >= _FEWEST_DF else 0
 
 
+def likelihood_ratio_f(
+    errors: Inference, contrasts: FloatArray, deviance: float
+) -> tuple[float, float]:
+    """As `joint_test`, from the `deviance` of holding the contrasts at zero.
+
+    With few groups that exceeds χ² for the same reasons as Wald's statistic does. So it is turned
+    into the Wald statistic of normal data, and then adjusted in the same proportion.
+    """
+    size, zeros = len(contrasts), np.zeros(len(contrasts))
+    if not errors.adjusted:
+        return deviance / size, np.inf
+    f, df = joint_test(errors, contrasts, zeros)
+    if not df:
+        return np.nan, 0
+    unadjusted = Inference(errors.fit, errors.logistic, errors.groups, "wald")
+    proportion = f / joint_test(unadjusted, contrasts, zeros)[0] if f else 1
+    return errors.wald_for(deviance, df) / size * proportion, df
+
+
 def _estimated(rows: FloatArray, errors: Inference) -> tuple[FloatArray, FloatArray]:
     """Combinations of the working coefficients, and their covariance."""
     fixed = slice(errors.terms)

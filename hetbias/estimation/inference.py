@@ -15,8 +15,8 @@ from hetbias.estimation.models import Fit, cluster_of_unit, describe_groups
 from hetbias.estimation.profile import profile_limit
 from hetbias.estimation.restricted import Restricted
 from hetbias.estimation.sample import Cells
-from hetbias.estimation.sandwich import BellMcCaffrey, sandwich
-from hetbias.estimation.student import critical_value, two_sided_p
+from hetbias.estimation.sandwich import BellMcCaffrey, plain_influence
+from hetbias.estimation.student import critical_value, margin, two_sided_p
 
 _AS_NORMAL = 1e7  # degrees of freedom past which t is normal to seven digits
 
@@ -31,8 +31,8 @@ class Inference:
     def __init__(
         self, fit: Fit, logistic: Fit, groups: list[IntArray], kind: str, robust: bool = False
     ) -> None:
-        self.fit, self._logistic, self._groups = fit, logistic, groups
-        self.terms, self.robust = len(fit.sample.basis), robust
+        self.fit, self.logistic, self.groups = fit, logistic, groups
+        self.terms, self.kind, self.robust = len(fit.sample.basis), kind, robust
         self._adjustment: Restricted | BellMcCaffrey | None = None
         self._limits: dict[tuple[Fit, int, float], float] = {}
         if kind == "adjusted" and robust:
@@ -42,7 +42,7 @@ class Inference:
         if self._adjustment:
             self.working_covariance = self._adjustment.covariance
         elif robust:
-            self.working_covariance = sandwich(fit.working_covariance, self._scores())
+            self.working_covariance = self.influence @ self.influence.mT
         else:
             self.working_covariance = fit.working_covariance
 
@@ -78,12 +78,39 @@ class Inference:
         df = self._adjustment.df(contrasts)
         return np.where(self.fit.converged[:, None] & (df < _AS_NORMAL), df, np.inf)
 
-    def margin(self, gradient: FloatArray, alpha: float) -> float:
-        """Half the width of a delta-method interval, for one data set."""
-        working = gradient @ self.fit.basis
-        df = self.working_df(working[None, : self.terms])[0, 0]
-        se = np.sqrt(working @ self.working_covariance[0] @ working)
-        return float(critical_value(alpha, df) * se) if df else np.inf
+    @cached_property
+    def influence(self) -> FloatArray:
+        """For robust errors: (data sets, working parameters, clusters)."""
+        if isinstance(self._adjustment, BellMcCaffrey):
+            return self._adjustment.influence
+        return plain_influence(self.fit.working_covariance, self._scores())
+
+    def delta_method(self, gradients: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """For one data set: the standard error and degrees of freedom of each row's quantity.
+
+        A row with a NaN has a NaN error.
+        """
+        working = gradients @ self.fit.basis
+        se = np.sqrt(np.vecdot(working @ self.working_covariance[0], working).clip(0))
+        df, known = np.full(len(se), np.inf), np.isfinite(se)
+        if known.any():
+            df[known] = self.working_df(working[known, : self.terms])[0]
+        return np.where(df == 0, np.inf, se), df
+
+    def margins(self, gradients: FloatArray, alpha: float) -> FloatArray:
+        """Half the width of each one's interval."""
+        se, df = self.delta_method(gradients)
+        return margin(alpha, df, se)
+
+    def wald_for(self, deviance: float, df: float) -> float:
+        """The Wald χ² that goes with a likelihood-ratio one. With many groups they are equal."""
+        if not (self.fit.levels and df < np.inf):
+            return deviance
+        return self._restricted.wald(deviance, self._spread_over(df))
+
+    def _spread_over(self, df: float) -> float:
+        """How many groups show the spread against which an error is judged."""
+        return max(self.groups[0].max() + 1, df)
 
     def profile_limits(self, term: int, alpha: float) -> tuple[float, float]:
         """For one data set. The likelihood falls as far as a normal one would at the t limits."""
@@ -94,7 +121,7 @@ class Inference:
         if self.adjusted:
             z *= self.se[term, 0] / self.fit.standard_errors(self.fit.working_covariance)[term, 0]
         if self.adjusted and self.fit.levels and df < np.inf:
-            z = np.sqrt(self._restricted.deviance(z * z, max(self._groups[0].max() + 1, df)))
+            z = np.sqrt(self._restricted.deviance(z * z, self._spread_over(df)))
         return self._limit(self.fit, term, -z), self._limit(self.fit, term, z)
 
     def sigma_limits(self, level: int, alpha: float, statistic: float) -> tuple[float, float]:
@@ -110,7 +137,7 @@ class Inference:
 
     @cached_property
     def group_report(self) -> GroupReport:
-        return describe_groups(self.fit, self._groups)
+        return describe_groups(self.fit, self.groups)
 
     def _limit(self, fit: Fit, parameter: int, z: float) -> float:
         """Kept, since each costs several fits' work and every form of the summary asks for it."""
@@ -120,7 +147,7 @@ class Inference:
 
     @cached_property
     def _linear(self) -> Linearised:
-        clusters = cluster_of_unit(self._groups) if self.fit.levels == 2 else None
+        clusters = cluster_of_unit(self.groups) if self.fit.levels == 2 else None
         return Linearised(self._cells, self._logistic_beta, clusters)
 
     @cached_property
@@ -129,12 +156,12 @@ class Inference:
 
     @property
     def _logistic_beta(self) -> FloatArray:
-        return np.where(self._logistic.converged, self._logistic.optimum.theta, 0)
+        return np.where(self.logistic.converged, self.logistic.optimum.theta, 0)
 
     @cached_property
     def _cells(self) -> Cells:
         """By innermost group, or for a logistic fit by cluster."""
-        return self.fit.cells if self.fit.levels else self.fit.sample.collapse(self._groups[0])
+        return self.fit.cells if self.fit.levels else self.fit.sample.collapse(self.groups[0])
 
     def _bell_mccaffrey(self) -> BellMcCaffrey:
         fit, cells, cluster = self.fit, self._cells, self._cells.unit
@@ -143,7 +170,7 @@ class Inference:
         else:
             x = np.sqrt(cell_weights(cells, self._logistic_beta)) * cells.x.T
         if fit.levels == 2:  # only then can a cluster's cells lie apart
-            cluster = cluster_of_unit(self._groups)[cells.unit]
+            cluster = cluster_of_unit(self.groups)[cells.unit]
             order = np.argsort(cluster, kind="stable")
             x, cluster = x.take(order, axis=-1), cluster[order]
         return BellMcCaffrey(fit.working_covariance, self._scores(), x, cluster)

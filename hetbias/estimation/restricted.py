@@ -74,10 +74,18 @@ class Restricted:
         It is the smaller, since σ grows to meet a wrong β. A σ̂ of zero starts to grow only once
         the error has made up the groups' shortfall from the spread that chance would give.
         """
+        shortfall = min(self._shortfall(groups), wald)
+        return float(shortfall + groups * np.log1p((wald - shortfall) / groups))
+
+    def wald(self, deviance: float, groups: float) -> float:
+        """The inverse of `deviance`."""
+        shortfall = min(self._shortfall(groups), deviance)
+        return float(shortfall + groups * np.expm1(min((deviance - shortfall) / groups, 300)))
+
+    def _shortfall(self, groups: float) -> float:
         linear = self._at_estimate
         information = (linear.information - linear.penalty_hessian)[0, 0, 0]
-        shortfall = min(-self._fit.variance_score[0, 0] * np.sqrt(2 * groups / information), wald)
-        return float(shortfall + groups * np.log1p((wald - shortfall) / groups))
+        return float(-self._fit.variance_score[0, 0] * np.sqrt(2 * groups / information))
 
     @cached_property
     def fit(self) -> Fit:

@@ -12,6 +12,7 @@ from hetbias.arrays import FloatArray, IntArray, run_starts
 DEPENDENT = 1e-10
 """The share of a column's length that may be left once the earlier columns are taken out."""
 
+_SAME_SPAN = 1e-6  # of a working covariate, which reaches 1
 _GLANCE = 2_000
 _CLEARLY_INDEPENDENT = 1e-7
 
@@ -82,6 +83,36 @@ class Sample:
         """
         return self._whitened[0]
 
+    @property
+    def working(self) -> FloatArray:
+        """The working covariates, as (terms, rows)."""
+        return self._whitened[1]
+
+    @cached_property
+    def gram(self) -> FloatArray:
+        """Their sums of products, over the trials."""
+        return (self.working * self.trials) @ self.working.T
+
+    def least_squares(self, values: FloatArray) -> FloatArray:
+        """The coefficients of `x` in a regression of each trial's value on it."""
+        return self.basis @ np.linalg.solve(self.gram, self.working @ (self.trials * values))
+
+    def least_squares_weights(self, contrast: FloatArray) -> FloatArray:
+        """How much each row's value counts in a `contrast` of those coefficients."""
+        return np.linalg.solve(self.gram, contrast @ self.basis) @ self.working * self.trials
+
+    def restricted_to(self, smaller: "Sample") -> FloatArray | None:
+        """Contrasts of the coefficients that are all zero just where `smaller` could fit as well.
+
+        It must have the same rows. None if some of its terms are not combinations of these.
+        """
+        weighted = smaller.working * self.trials
+        weights = np.linalg.solve(self.gram, self.working @ weighted.T)
+        if np.abs(smaller.working - weights.T @ self.working).max() > _SAME_SPAN:
+            return None
+        beyond = np.linalg.svd(weights).U[:, len(smaller.basis) :]
+        return np.linalg.solve(self.basis.T, beyond).T
+
     @cached_property
     def _whitened(self) -> tuple[FloatArray, FloatArray]:
         """The basis, and the working covariates as (terms, rows)."""
@@ -95,7 +126,7 @@ class Sample:
     @cached_property
     def constant(self) -> FloatArray:
         """The working coefficients that come closest to adding 1 to every log odds."""
-        working = self._whitened[1][:, self.typical]
+        working = self.working[:, self.typical]
         return working.sum(axis=1) / np.einsum("pn,pn->p", working, working)
 
     @cached_property
@@ -110,7 +141,7 @@ class Sample:
 
     def collapse(self, unit: IntArray) -> Cells:
         """The cells of each unit, in working covariates."""
-        _, working = self._whitened
+        working = self.working
         key = unit * (self._kind.max() + 1) + self._kind
         if (key[1:] > key[:-1]).all():
             events = np.asarray(self.events, dtype=float)

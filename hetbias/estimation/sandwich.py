@@ -8,19 +8,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hetbias.arrays import CACHE, FloatArray, IntArray, batches_by_size, run_starts
+from hetbias.arrays import CACHE, FloatArray, IntArray, batches_by_size, run_starts, slices
 
 _LIGHT = 0.01
 """Below this leverage I + H/2 serves: errors are good to 4e-5, and degrees of freedom to 2%."""
 _ALONE = 1 - 1e-6
+_MOST_CONTRASTS = 1_000
 _MOST_UNSEEN = 0.01
 """The share of a variance that may rest on what only one cluster informs, and so has no score."""
 
 
-def sandwich(covariance: FloatArray, scores: FloatArray) -> FloatArray:
-    """With the usual factor of G / (G − 1) for G clusters."""
-    clusters, influence = scores.shape[-1], covariance @ scores
-    return influence @ influence.mT * (clusters / (clusters - 1))
+def plain_influence(covariance: FloatArray, scores: FloatArray) -> FloatArray:
+    """How far each cluster moves each estimate. Their products sum to the usual sandwich.
+
+    That has a factor of G / (G − 1) for G clusters.
+    """
+    clusters = scores.shape[-1]
+    return covariance @ scores * np.sqrt(clusters / (clusters - 1))
 
 
 @dataclass(frozen=True)
@@ -60,29 +64,40 @@ class BellMcCaffrey:
             extra = (heavy.inflation - 1) * np.matvec(heavy.vectors, own)
             raised[..., heavy.clusters] = (own + np.vecmat(extra, heavy.vectors)).mT
         of_sigmas = scores[:, terms:] * np.sqrt(count / (count - 1))
-        influence = covariance @ np.concatenate([root @ raised, of_sigmas], axis=1)
-        self.covariance = influence @ influence.mT
+        self.influence = covariance @ np.concatenate([root @ raised, of_sigmas], axis=1)
+        self.covariance = self.influence @ self.influence.mT
 
     def df(self, contrasts: FloatArray) -> FloatArray:
-        """(data sets, contrasts), for rows of working coefficients; 0 if nothing can be said."""
-        return np.stack([self._df(self._whiten @ contrast) for contrast in contrasts], axis=1)
+        """(data sets, contrasts), for rows of working coefficients; 0 if nothing can be said.
 
-    def _df(self, contrast: FloatArray) -> FloatArray:
+        Each takes a pass over the cells. Of very many, as for the risk of every row, all get the
+        least that an even sample has.
+        """
+        sampled = contrasts[:: -(-len(contrasts) // _MOST_CONTRASTS)]
+        parts = slices(len(sampled), max(10 * CACHE // self._x[:, 0].size, 1))
+        df = np.hstack([self._df(sampled[part] @ self._whiten.mT) for part in parts])
+        if len(sampled) < len(contrasts):
+            return df.min(axis=1, keepdims=True).repeat(len(contrasts), axis=1)
+        return df
+
+    def _df(self, contrasts: FloatArray) -> FloatArray:
         """Satterthwaite's, for a sum of squares of the clusters' correlated influences.
 
         If the model is right, cluster j's has variance cᵀHⱼc, and two have covariance −bⱼᵀbₖ, where
-        bⱼ = Hⱼ(I − Hⱼ)^(−1/2)c. Between light clusters that is too small to count.
+        bⱼ = Hⱼ(I − Hⱼ)^(−1/2)c. Between light clusters that is too small to count. `contrasts` is
+        (data sets, contrasts, terms).
         """
-        contrast = contrast / (np.linalg.norm(contrast, axis=1, keepdims=True) + 1e-300)
-        squares = (self._by_cluster(np.vecmat(contrast, self._x) ** 2) ** 2).sum(axis=1)
-        unseen, overlap = np.zeros(len(contrast)), np.zeros_like(self._whiten)
+        contrasts = contrasts / (np.linalg.norm(contrasts, axis=-1, keepdims=True) + 1e-300)
+        squares = (self._by_cluster((contrasts @ self._x) ** 2) ** 2).sum(axis=-1)
+        unseen, every_b = np.zeros_like(squares), []
         for heavy in self._heavy:
-            loading = np.matvec(heavy.vectors, contrast[:, None])
-            unseen += (loading**2 * (heavy.values >= _ALONE)).sum(axis=(1, 2))
-            b = np.vecmat(loading * heavy.values * heavy.inflation, heavy.vectors)
-            overlap += b.mT @ b
-            squares -= (np.vecdot(b, b) ** 2).sum(axis=1)
-        squares += (overlap**2).sum(axis=(1, 2))
+            loading = contrasts[:, None] @ heavy.vectors.mT
+            unseen += (loading**2 * (heavy.values >= _ALONE)[:, :, None]).sum(axis=(1, 3))
+            every_b.append((loading * (heavy.values * heavy.inflation)[:, :, None]) @ heavy.vectors)
+        if self._heavy:
+            b = np.concatenate(every_b, axis=1).swapaxes(1, 2)
+            overlap = b @ b.mT if b.shape[-2] < b.shape[-1] else b.mT @ b  # the same sum of squares
+            squares += (overlap**2).sum(axis=(-2, -1)) - (np.vecdot(b, b) ** 2).sum(axis=-1)
         return np.where(unseen > _MOST_UNSEEN, 0, 1 / squares.clip(1e-300, 1))
 
     def _decompose(self) -> list[_Leverages]:

@@ -17,6 +17,7 @@ from hetbias.arrays import CACHE, FloatArray, normal_tail, slabs
 _STEP = 0.125
 _COSH = np.cosh(_STEP * (np.arange(240) + 0.5))
 _MAX_STEPS = 50
+_MANY = 1_000
 
 
 def two_sided_p(statistic: ArrayLike, df: ArrayLike) -> FloatArray:
@@ -35,6 +36,10 @@ def critical_value(alpha: float, df: ArrayLike) -> FloatArray:
     value = np.where(df > 0, z, np.inf)
     finite = (df > 0) & (df < np.inf)
     df, nudge = df[finite], 1e-6
+    if len(df) > _MANY:  # as for the risk of every row
+        grid = np.linspace(1 / df.max(), 1 / df.min(), _MANY)
+        value[finite] = np.exp(np.interp(1 / df, grid, np.log(critical_value(alpha, 1 / grid))))
+        return value
     t = z + (z**3 + z) / (4 * df)
     # Newton's method in logarithms, where the tail is concave.
     for _ in range(_MAX_STEPS):
@@ -45,6 +50,11 @@ def critical_value(alpha: float, df: ArrayLike) -> FloatArray:
             break
     value[finite] = t
     return value
+
+
+def margin(alpha: float, df: ArrayLike, se: ArrayLike) -> FloatArray:
+    """Half the width of an interval. It is infinite where `df` is 0."""
+    return critical_value(alpha, df) * np.where(np.equal(df, 0), np.inf, se)
 
 
 def _both_tails(t: FloatArray, df: FloatArray) -> FloatArray:

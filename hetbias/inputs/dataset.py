@@ -1,6 +1,7 @@
 """A model's arrays, with the names and the account of rows that a result needs."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 from typing import Any
 
@@ -59,10 +60,17 @@ class Dataset:
     def groups(self) -> list[np.ndarray]:
         return [level.codes for level in self.levels]
 
+    @cached_property
+    def weights(self) -> FloatArray:
+        """Each row's share of the trials."""
+        return self.sample.trials / self.sample.trials.sum()
+
     def x_of(self, frame: pd.DataFrame) -> FloatArray:
         """The `terms` of other rows; NaN in a row that would need one that is not estimable."""
         x = matrix.evaluate(self.spec, frame)[0]
-        return self.aliases.reduce(x) if self.aliases else x
+        if not self.aliases:
+            return x
+        return np.where(self.aliases.estimable(x.dot)[:, None], x[:, self.aliases.kept], np.nan)
 
     def categories(self, name: str) -> list[Any] | None:
         """A covariate's levels, with the reference first; None if it is a quantity."""

@@ -1,6 +1,7 @@
 """Terms that the rows cannot estimate, because a combination of categories never occurs."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,11 +22,17 @@ class Aliases:
     weights: FloatArray
     tolerance: FloatArray
 
-    def reduce(self, x: FloatArray) -> FloatArray:
-        """The kept columns, with NaN in any row whose log odds the others would change."""
-        kept, left_out = x[:, self.kept], x[:, ~self.kept]
-        kept[(np.abs(left_out - kept @ self.weights) > self.tolerance).any(axis=1)] = np.nan
-        return kept
+    def estimable(self, x_times: Callable[[FloatArray], FloatArray]) -> BoolArray:
+        """Which rows of a matrix obey the same combinations. `x_times` multiplies by it."""
+        should_vanish = self.padded(-self.weights)
+        should_vanish[~self.kept] = np.eye(len(self.tolerance))
+        return ~np.asarray((np.abs(x_times(should_vanish)) > self.tolerance).any(axis=1))
+
+    def padded(self, beta: FloatArray) -> FloatArray:
+        """Coefficients of the kept columns, with zeros for the others."""
+        padded = np.zeros((len(self.kept), *beta.shape[1:]))
+        padded[self.kept] = beta
+        return padded
 
 
 def aliases(matrix: ModelMatrix, sample: Sample) -> Aliases | None:

@@ -1,14 +1,19 @@
 """`fit`: a formula and data in, a `FitResult` out."""
 
+import inspect
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from hetbias import checks
+from hetbias.arrays import BoolArray
+from hetbias.checks import InputError
 from hetbias.estimation import INFERENCES
 from hetbias.estimation.models import despite_outliers, fit_logistic, fit_mixed
-from hetbias.inputs.preparing import prepare
+from hetbias.inputs.dataset import Dataset
+from hetbias.inputs.preparing import Roles, Rows
 from hetbias.inputs.wanted import ColumnsWanted, missing_codes
 from hetbias.regression import diagnosis
 from hetbias.regression.result import FitResult
@@ -70,20 +75,57 @@ def fit(
     >>> list(result.params.index), list(result.sigma.index)
     (['Intercept', 'x'], ['individual'])
     """
-    inference = checks.choice("inference", inference, INFERENCES)
-    robust = checks.choice("cov_type", cov_type, ["nonrobust", "cluster"]) == "cluster"
-    codes = missing_codes(missing)
-    wanted = ColumnsWanted(sheet=sheet, encoding=encoding, decimal=decimal, missing=codes)
-    dataset = prepare(formula, data, groups, event, trials, frequency, offset, wanted)
-    if robust and not dataset.levels:
-        raise checks.InputError("Cluster-robust errors need groups to say what the clusters are.")
-    diagnosis.check_rank(dataset)
-    diagnosis.check_groups_remain(dataset)
-    logistic = despite_outliers(fit_logistic(dataset.sample))
-    if not logistic.converged[0]:
-        raise diagnosis.separation(dataset, logistic)
-    diagnosis.check_nested(dataset, logistic)
-    full = fit_mixed(logistic, dataset.groups) if dataset.levels else logistic
-    if not full.converged[0]:
-        raise diagnosis.divergence(dataset, full)
-    return FitResult(dataset, full, logistic, inference, robust)
+    options = missing, inference, cov_type, sheet, encoding, decimal
+    roles: Any = {"trials": trials, "frequency": frequency, "offset": offset}
+    return Fitter([formula], data, groups, event, *options, **roles).fit()
+
+
+class Fitter:
+    """Reads the data once for some formulas, with the arguments of `fit`, and then fits them."""
+
+    def __init__(
+        self,
+        formulas: list[str],
+        data: Any,
+        groups: object,
+        event: object,
+        missing: Any = (),
+        inference: str = "adjusted",
+        cov_type: str = "nonrobust",
+        sheet: str | None = None,
+        encoding: str | None = None,
+        decimal: str | None = None,
+        **roles: Any,
+    ) -> None:
+        self._inference = checks.choice("inference", inference, INFERENCES)
+        self._robust = checks.choice("cov_type", cov_type, ["nonrobust", "cluster"]) == "cluster"
+        for name in roles.keys() - {field.name for field in fields(Roles)}:
+            checks.choice("argument", name, inspect.signature(fit).parameters)
+        codes = missing_codes(missing)
+        wanted = ColumnsWanted(sheet=sheet, encoding=encoding, decimal=decimal, missing=codes)
+        self.rows = Rows(formulas, data, Roles(groups, event, **roles), wanted)
+
+    def fit(
+        self, position: int = 0, within: BoolArray | bool = True, context: str = ""
+    ) -> FitResult:
+        """One formula, on the rows `within` a stratum. Any refusal opens with the `context`."""
+        try:
+            return self._fitted(self.rows.dataset(position, within))
+        except InputError as error:
+            raise InputError(
+                f"{context}: {error}" if context else str(error), error.field
+            ) from None
+
+    def _fitted(self, dataset: Dataset) -> FitResult:
+        if self._robust and not dataset.levels:
+            raise InputError("Cluster-robust errors need groups to say what the clusters are.")
+        diagnosis.check_rank(dataset)
+        diagnosis.check_groups_remain(dataset)
+        logistic = despite_outliers(fit_logistic(dataset.sample))
+        if not logistic.converged[0]:
+            raise diagnosis.separation(dataset, logistic)
+        diagnosis.check_nested(dataset, logistic)
+        full = fit_mixed(logistic, dataset.groups) if dataset.levels else logistic
+        if not full.converged[0]:
+            raise diagnosis.divergence(dataset, full)
+        return FitResult(dataset, full, logistic, self._inference, self._robust)

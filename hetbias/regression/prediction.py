@@ -1,4 +1,4 @@
-"""The log odds that a fitted model gives to new rows."""
+"""The risks that a fitted model gives to new rows."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,9 +8,13 @@ import pandas as pd
 
 from hetbias.arrays import FloatArray
 from hetbias.checks import InputError
+from hetbias.estimation.inference import Inference
 from hetbias.inputs import columns
 from hetbias.inputs.dataset import Dataset
 from hetbias.inputs.reading import read
+from hetbias.theory.marginal import marginal_log_odds, marginal_slope
+
+_NUDGE = 1e-3
 
 
 def new_rows(data: Dataset, new: object, groups: list[str]) -> pd.DataFrame:
@@ -33,26 +37,50 @@ def new_rows(data: Dataset, new: object, groups: list[str]) -> pd.DataFrame:
             frame[name] = table.quantity(name)
         else:
             frame[name] = table.covariate(name, categorical=True)
-            frame[name] = _as_fitted(frame[name], levels)
+            frame[name] = as_fitted(frame[name], levels)
     return frame
 
 
-def log_odds(data: Dataset, frame: pd.DataFrame, beta: FloatArray) -> FloatArray:
-    """The fixed part of the model for each row; NaN where a covariate is missing."""
+def terms_and_offset(data: Dataset, frame: pd.DataFrame) -> tuple[FloatArray, Any]:
+    """The model matrix of new rows, with NaN where a covariate is missing, and their offset."""
     complete = frame[data.parsed.covariates].notna().all(axis=1).to_numpy()
-    result = np.full(len(frame), np.nan)
+    x = np.full((len(frame), len(data.terms)), np.nan)
     if complete.any():
-        result[complete] = data.x_of(frame[complete]) @ beta
-    for row in frame.index[complete & np.isnan(result)] if data.not_estimable else []:
+        x[complete] = data.x_of(frame[complete])
+    for row in frame.index[complete & np.isnan(x).any(axis=1)] if data.not_estimable else []:
         raise InputError(
             f"Row {row} needs a combination that the fit never saw, so its risk is not estimable."
         )
-    return result + (
-        frame[data.offset].to_numpy() if isinstance(data.offset, str) else data.offset or 0
-    )
+    return x, frame[data.offset].to_numpy() if isinstance(data.offset, str) else data.offset or 0
 
 
-def _as_fitted(column: pd.Series, levels: list[Any]) -> pd.Series:
+def averaged(fixed: FloatArray, variance: float) -> FloatArray:
+    """The log odds of each row's risk over normal effects with this `variance`; NaN stays NaN."""
+    result, known = fixed.copy(), np.isfinite(fixed)
+    if variance:
+        result[known] = marginal_log_odds(fixed[known], variance)
+    return result
+
+
+def margins(
+    errors: Inference, x: FloatArray, fixed: FloatArray, sigmas: FloatArray, alpha: float
+) -> FloatArray:
+    """Half the width of an interval for each of `averaged`, over effects with these `sigmas`."""
+    variance, known = float(sigmas @ sigmas), np.isfinite(fixed)
+    slope, by_variance = np.ones(len(fixed)), np.zeros(len(fixed))
+    if variance:
+        slope[known] = marginal_slope(fixed[known], variance)
+        ends = [
+            marginal_log_odds(fixed[known], variance * (1 + side)) for side in (-_NUDGE, _NUDGE)
+        ]
+        by_variance[known] = (ends[1] - ends[0]) / (2 * _NUDGE * variance)
+    gradients = np.hstack([slope[:, None] * x, 2 * by_variance[:, None] * sigmas])
+    return errors.margins(gradients, alpha)
+
+
+def as_fitted(column: pd.Series, levels: list[Any]) -> pd.Series:
+    """A column of categories, spelled as the fit's `levels` are."""
+
     def key(level: Any) -> str:
         return columns.as_number(level).casefold()
 
