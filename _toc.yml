@@ -42,6 +42,7 @@ parts:
       - file: book/manual/run
       - file: book/manual/bias
       - file: book/manual/fit
+      - file: book/manual/compare
       - file: book/manual/intervals
       - file: book/manual/simulate
       - file: book/manual/performance

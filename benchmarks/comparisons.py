@@ -25,6 +25,8 @@ class Design:
     link: float = 0
     """How much z raises the log odds of exposure."""
     continuous: bool = False
+    rare_z: bool = False
+    """Whether z is 3 in a sixth of the rows and 0 in the rest, instead of normal."""
     x_by_cluster: bool = True
     z_by_cluster: bool = False
 
@@ -41,6 +43,7 @@ class Design:
             return values[cluster] if by_cluster else values
 
         z = normal(self.z_by_cluster)
+        z = 3.0 * (z > 1) if self.rare_z else z
         x = self.link * z + normal(self.x_by_cluster)
         if not self.continuous:
             # With no link, half the clusters are exposed, as in a trial.
@@ -57,6 +60,7 @@ DESIGNS = {
     "1,000 rows, 30 events": Design(1_000, alpha=-4.5),
     "2,000 rows, strong covariate": Design(2_000, strength=3),
     "2,000 rows, continuous exposure": Design(2_000, continuous=True),
+    "2,000 rows, continuous, skewed covariate": Design(2_000, continuous=True, rare_z=True),
     "500 rows, confounded": Design(500, link=0.6),
     "200 people seen 4 times": Design(200, (4,), z_by_cluster=True),
     "200 people, exposure varies, confounded": Design(200, (4,), link=0.6, x_by_cluster=False),

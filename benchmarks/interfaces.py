@@ -35,13 +35,15 @@ def commands(folder: Path) -> None:
 
 
 def files(folder: Path) -> None:
-    columns = ["Summary, s", "With profile limits, s", "Peak MB"]
-    heading("`hetbias fit`, nested, from a CSV file", ["Data"], columns)
+    columns = ["Summary, s", "With profile limits, s", "`compare`, s", "Peak MB"]
+    heading("`hetbias fit` and `compare`, nested, from a CSV file", ["Data"], columns)
     for name, settings in FILES.items():
         model = work("write_csv", folder, levels=2, **settings)
-        groups = (f"--group={group}" for group in model["groups"])
+        groups = [f"--group={group}" for group in model["groups"]]
         fit = *HETBIAS, "fit", folder / "rows.csv", model["formula"], *groups
         runs = [measure(*fit, "--method", way, one_thread=False) for way in ("wald", "profile")]
+        compare = *HETBIAS, "compare", folder / "rows.csv", "y ~ x0", model["formula"], *groups
+        runs.append(measure(*compare, one_thread=False))
         row(name, *(seconds for _, seconds, _ in runs), max(peak for *_, peak in runs))
 
 

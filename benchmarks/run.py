@@ -59,6 +59,7 @@ def others() -> None:
         "groups of 100": {"size": 100},
         "groups of 2,000": {"rows": 200_000, "size": 2_000},
         "30 terms": {"terms": 30},
+        "100 terms": {"rows": 20_000, "terms": 100, "size": 50},
         "a million rows": {"rows": 1_000_000},
     }
     for levels, name in LEVELS.items():
@@ -86,6 +87,23 @@ def adjustment() -> None:
             wald, adjusted = 1000 * times["wald"], 1000 * times["adjusted"]
             ratio = adjusted / wald
             row(f"{name}, {kind}", wald, adjusted, ratio, verdict(1.3, ratio <= 1.3))
+
+
+def comparing() -> None:
+    heading(
+        "Comparing two models on 100,000 rows",
+        ["Job"],
+        ["Two fits, ms", "Compared, ms", "Ratio", "Target"],
+    )
+    for levels, name in ({0: "No groups"} | LEVELS).items():
+        times = work("comparison", rows=100_000, levels=levels)
+        fits, compared = 1000 * times["fits"], 1000 * times["compared"]
+        row(name, fits, compared, compared / fits, verdict(3, compared <= 3 * fits))
+    heading("`y ~ x * C(k)` on 20,000 rows", ["Groups", "Levels of k"], ["Fit, ms", "Summary, ms"])
+    for levels, name in (0, "None"), (1, "4,000"):
+        for categories in 25, 50, 100:
+            times = work("wide_summary", levels=levels, categories=categories)
+            row(name, categories, 1000 * times["fit"], 1000 * times["summary"])
 
 
 def bias() -> None:
@@ -161,7 +179,7 @@ def verdict(target: float, met: bool) -> str:
 
 
 if __name__ == "__main__":
-    sections = chosen(replicates, fits, others, adjustment, bias, scaling)
+    sections = chosen(replicates, fits, others, adjustment, comparing, bias, scaling)
     if not HAS_LME4:
         print("R with lme4 is not installed, so its rows are left out.")
     for section in sections:

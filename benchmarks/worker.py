@@ -151,6 +151,28 @@ def inferences(_: Path, **arguments: Any) -> dict[str, Any]:
     return pd.DataFrame(rounds).min().to_dict()
 
 
+def comparison(_: Path, **arguments: Any) -> dict[str, Any]:
+    """Two fits, against their comparison with its printed summary."""
+    import hetbias as hb
+
+    (case,) = jobs.invented(**arguments)
+    formulas, data = ["y ~ x0", case.formula], (case.rows, case.groups)
+    return {
+        "fits": timed(lambda: [hb.fit(formula, *data) for formula in formulas])[0],
+        "compared": timed(lambda: str(hb.compare_models(formulas, *data).summary()))[0],
+    }
+
+
+def wide_summary(_: Path, levels: int, categories: int) -> dict[str, Any]:
+    import hetbias as hb
+
+    (case,) = jobs.invented(20_000, levels)
+    rows = case.rows.assign(k=np.random.default_rng(1).integers(categories, size=20_000))
+    fit = partial(hb.fit, "y ~ x0 * C(k)", rows, case.groups)
+    results = iter([fit(), fit()])  # a result keeps what it has worked out
+    return {"fit": timed(fit, 2)[0], "summary": timed(lambda: str(next(results).summary()), 2)[0]}
+
+
 def write_csv(folder: Path, **arguments: Any) -> dict[str, Any]:
     (case,) = jobs.invented(**arguments)
     case.rows.round(4).to_csv(folder / "rows.csv", index=False)

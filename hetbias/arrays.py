@@ -12,7 +12,7 @@ BoolArray = NDArray[np.bool_]
 
 Z_95 = 1.959963984540054
 """Half-width of a 95% normal interval, in standard errors."""
-CACHE = 96_000
+CACHE = 192_000
 """Array elements that a chain of NumPy operations keeps in the processor's cache."""
 
 _WIDEST_BATCH = 1.5  # the log of largest over smallest size; more would strain shared exponentials

@@ -111,18 +111,29 @@ class ModelsSummary(Document):
         ]
 
     def _reading(self) -> str:
-        """The first contrast's split by standardisation, in words."""
-        row, exposure = self._split[0], self.record["decomposition"]["exposure"]
-        which = f" ({row['contrast']})" if len(self._split) > 2 else ""
+        """The first contrast's split, in words.
+
+        Standardising a quantity leans on the first model's shape, so for one of those it is KHB's.
+        """
+        split = self.record["decomposition"]
+        method = "khb" if split["per_unit"] else "standardised"
+        row = next(row for row in self._split if row["method"] == method)
+        which = f" ({row['contrast']})" if len(split["contrasts"]) > 1 else ""
         if row["confounding_lower"] > 0 or row["confounding_upper"] < 0:
             verdict = "So the last model changes the comparison itself, and not just its scale."
         else:
             verdict = "So the data do not show confounding, though they allow any in that interval."
+        reading = (
+            f"The odds ratio for {split['exposure']}{which} goes from {_ratio(row['before'])} to "
+            f"{_ratio(row['after'])}. Confounding multiplies it by "
+            f"{odds_ratio(*with_limits(row, 'confounding'))}, and rescaling by "
+            f"{odds_ratio(*with_limits(row, 'rescaling'))}. {verdict}"
+        )
+        if not split["per_unit"]:
+            return f"{reading} These figures are the standardised ones."
         return (
-            f"The odds ratio for {exposure}{which} goes from {_ratio(row['before'])} to "
-            f"{_ratio(row['after'])}. By standardisation, rescaling multiplies it by "
-            f"{odds_ratio(*with_limits(row, 'rescaling'))}, and confounding by "
-            f"{odds_ratio(*with_limits(row, 'confounding'))}. {verdict}"
+            f"{reading} These figures are KHB's. For a quantity, the standardised ones also count "
+            "any misfit of the first model's curve as confounding."
         )
 
 

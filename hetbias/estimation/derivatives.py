@@ -85,8 +85,10 @@ class Scores:
     @cached_property
     def deviations(self) -> FloatArray:
         """The score for β at each node, less its mean. `in_terms` turns it into that score."""
-        by_cell = self._no_event - self._mean_no_event[:, None]
-        return by_cell if self._by_cell else self._over_cells(by_cell)
+        no_event, mean = self._no_event, self._mean_no_event[:, None]
+        if self._by_cell:
+            return no_event - mean
+        return self._over_cells(no_event) - self._over_cells(mean)
 
     def in_terms(self, deviations: FloatArray) -> FloatArray:
         """(terms, nodes, units), from `deviations` or any average of them over nodes."""
@@ -128,7 +130,10 @@ class Scores:
 
     def _over_cells(self, by_cell: FloatArray) -> FloatArray:
         """Σ over cells of x × trials × `by_cell`, from (cells, k, units) to (terms, k, units)."""
-        return np.einsum("pmb,mkb->pkb", self._x_trials, by_cell)
+        if not self._block.tall:
+            return np.einsum("pmb,mkb->pkb", self._x_trials, by_cell)
+        by_unit = self._x_trials.transpose(2, 0, 1) @ by_cell.transpose(2, 0, 1)
+        return np.ascontiguousarray(by_unit.transpose(1, 2, 0))
 
     @cached_property
     def _x_trials(self) -> FloatArray:

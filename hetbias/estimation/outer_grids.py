@@ -40,7 +40,7 @@ from hetbias.estimation.runs import Runs
 UNIT_COST = 4
 """The work at a node that a unit takes apart from its cells, as so many more cells."""
 
-_MOST_WORK = 16 * CACHE  # cells × outer nodes whose integrals are kept in memory at once
+_MOST_WORK = 8 * CACHE  # cells × outer nodes whose integrals are kept in memory at once
 _OUTER_OVERHEAD = 10_000  # cells × outer nodes that cost as much as one more batch of each block
 _FIRST_WIDTH = 1.15  # Laplace's standard deviation errs low, and a miss costs a second pass
 _WIDEST = 1.1  # no posterior is wider than the prior, so a window this wide always passes

@@ -20,7 +20,7 @@ from hetbias.estimation.integrand import Integrand, bounded
 LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
 POLES = 0.75
 """Added to a curvature, keeps the step short enough for the logistic curve's poles at ±iπ."""
-BATCH = 3 * CACHE
+BATCH = 2 * CACHE
 """Cells × nodes in a batch. In so long a chain, Python's time outweighs a few cache misses."""
 BATCH_OVERHEAD = 20_000
 """Cells × nodes that take as long as Python takes to start one more batch."""

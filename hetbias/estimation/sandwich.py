@@ -74,7 +74,7 @@ class BellMcCaffrey:
         least that an even sample has.
         """
         sampled = contrasts[:: -(-len(contrasts) // _MOST_CONTRASTS)]
-        parts = slices(len(sampled), max(10 * CACHE // self._x[:, 0].size, 1))
+        parts = slices(len(sampled), max(5 * CACHE // self._x[:, 0].size, 1))
         df = np.hstack([self._df(sampled[part] @ self._whiten.mT) for part in parts])
         if len(sampled) < len(contrasts):
             return df.min(axis=1, keepdims=True).repeat(len(contrasts), axis=1)

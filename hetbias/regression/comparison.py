@@ -132,7 +132,8 @@ class ModelComparison:
             raise InputError(f"The exposure, {exposure}, must be in the last model too.")
         compared = contrasts.of_exposure(last, exposure)
         table = decomposer.table(compared, alpha)
-        table.attrs.update(exposure=compared.variable, contrasts=compared.labels, alpha=alpha)
+        table.attrs.update(exposure=compared.variable, contrasts=compared.labels)
+        table.attrs.update(per_unit=bool(compared.step), alpha=alpha)
         return table
 
     @cached_property
