@@ -42,4 +42,4 @@ class Logistic:
         return total
 
     def _slabs(self, width: int) -> list[slice]:
-        return slices(len(self.cells.x), max(CACHE // width, 256))
+        return slices(len(self.cells.x), max(CACHE // (2 * width), 256))

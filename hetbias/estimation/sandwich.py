@@ -8,12 +8,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hetbias.arrays import CACHE, FloatArray, IntArray, batches_by_size, run_starts, slices
+from hetbias.arrays import (
+    CACHE,
+    BoolArray,
+    FloatArray,
+    IntArray,
+    batches_by_size,
+    run_starts,
+    slices,
+)
 
 _LIGHT = 0.01
 """Below this leverage I + H/2 serves: errors are good to 4e-5, and degrees of freedom to 2%."""
 _ALONE = 1 - 1e-6
 _MOST_CONTRASTS = 1_000
+_MOST_CORRELATED = 200
 _MOST_UNSEEN = 0.01
 """The share of a variance that may rest on what only one cluster informs, and so has no score."""
 
@@ -34,6 +43,10 @@ class _Leverages:
     clusters: IntArray
     values: FloatArray
     vectors: FloatArray
+
+    def among(self, chosen: BoolArray) -> "_Leverages":
+        kept = slice(None) if chosen[self.clusters].all() else chosen[self.clusters]
+        return _Leverages(self.clusters[kept], self.values[:, kept], self.vectors[:, kept])
 
     @property
     def inflation(self) -> FloatArray:
@@ -74,30 +87,34 @@ class BellMcCaffrey:
         least that an even sample has.
         """
         sampled = contrasts[:: -(-len(contrasts) // _MOST_CONTRASTS)]
-        parts = slices(len(sampled), max(5 * CACHE // self._x[:, 0].size, 1))
-        df = np.hstack([self._df(sampled[part] @ self._whiten.mT) for part in parts])
+        whitened = sampled @ self._whiten.mT
+        whitened /= np.linalg.norm(whitened, axis=-1, keepdims=True) + 1e-300
+        df = np.empty(whitened.shape[:2])
+        for part in slices(len(sampled), max(5 * CACHE // self._x[:, 0].size, 1)):
+            shares = self._by_cluster((whitened[:, part] @ self._x) ** 2)
+            for i, share in enumerate(shares.swapaxes(0, 1), start=part.start):
+                df[:, i] = self._df(whitened[:, i], share)
         if len(sampled) < len(contrasts):
             return df.min(axis=1, keepdims=True).repeat(len(contrasts), axis=1)
         return df
 
-    def _df(self, contrasts: FloatArray) -> FloatArray:
+    def _df(self, contrast: FloatArray, share: FloatArray) -> FloatArray:
         """Satterthwaite's, for a sum of squares of the clusters' correlated influences.
 
-        If the model is right, cluster j's has variance cᵀHⱼc, and two have covariance −bⱼᵀbₖ, where
-        bⱼ = Hⱼ(I − Hⱼ)^(−1/2)c. Between light clusters that is too small to count. `contrasts` is
-        (data sets, contrasts, terms).
+        If the model is right, cluster j's has the variance cᵀHⱼc, which is its `share`. Two have
+        the covariance −bⱼᵀbₖ, where bⱼ = Hⱼ(I − Hⱼ)^(−1/2)c. That is too small to count unless both
+        are heavy, and among those with the largest shares.
         """
-        contrasts = contrasts / (np.linalg.norm(contrasts, axis=-1, keepdims=True) + 1e-300)
-        squares = (self._by_cluster((contrasts @ self._x) ** 2) ** 2).sum(axis=-1)
-        unseen, every_b = np.zeros_like(squares), []
-        for heavy in self._heavy:
-            loading = contrasts[:, None] @ heavy.vectors.mT
-            unseen += (loading**2 * (heavy.values >= _ALONE)[:, :, None]).sum(axis=(1, 3))
-            every_b.append((loading * (heavy.values * heavy.inflation)[:, :, None]) @ heavy.vectors)
-        if self._heavy:
-            b = np.concatenate(every_b, axis=1).swapaxes(1, 2)
-            overlap = b @ b.mT if b.shape[-2] < b.shape[-1] else b.mT @ b  # the same sum of squares
-            squares += (overlap**2).sum(axis=(-2, -1)) - (np.vecdot(b, b) ** 2).sum(axis=-1)
+        squares, largest = (share**2).sum(axis=1), share.max(axis=0)
+        least = np.sort(largest)[-_MOST_CORRELATED:][0]
+        unseen, overlap = np.zeros(len(contrast)), np.zeros_like(self._whiten)
+        for heavy in (each.among(largest >= least) for each in self._heavy):
+            loading = np.matvec(heavy.vectors, contrast[:, None])
+            unseen += (loading**2 * (heavy.values >= _ALONE)).sum(axis=(1, 2))
+            b = np.vecmat(loading * heavy.values * heavy.inflation, heavy.vectors)
+            overlap += b.mT @ b
+            squares -= (np.vecdot(b, b) ** 2).sum(axis=1)
+        squares += (overlap**2).sum(axis=(1, 2))
         return np.where(unseen > _MOST_UNSEEN, 0, 1 / squares.clip(1e-300, 1))
 
     def _decompose(self) -> list[_Leverages]:
