@@ -103,11 +103,12 @@ def test_errors_with_groups_are_those_of_leaving_out_a_group(rng, first):
     rows, formulas = pd.DataFrame({"g": g, "x": x, "y": y, "z": z}), [first, "y ~ x + z + (1 | g)"]
     splits = [hb.compare_models(formulas, rows[g != i]).decomposition()[PARTS] for i in range(150)]
     found = hb.compare_models(formulas, rows).decomposition()
-    assert found[ERRORS].to_numpy() == approx(np.sqrt(149 * np.var(splits, axis=0)), rel=0.08)
+    expected = np.sqrt(149 * np.var(splits, axis=0))
+    assert found[ERRORS].to_numpy() == approx(expected, rel=0.08, nan_ok="|" not in first)
     wald = hb.compare_models(formulas, rows, inference="wald").decomposition()
     assert np.isinf(wald.df).all()
     assert (found.df < 150).all()
-    assert (wald.confounding_upper < found.confounding_upper).all()
+    assert wald.confounding_upper.standardised < found.confounding_upper.standardised
 
 
 def test_an_independent_covariate_gives_no_confounding(rng):
@@ -140,7 +141,7 @@ def test_every_model_has_the_same_rows_and_statsmodels_tests(cohort):
     assert [fit.nobs for fit in c.fits] == [860] * 3
     assert c.rows_lost == [40, 10, 0]
     assert c.dropped == {"missing age": 30, "missing site": 20}
-    assert "40 from model 1 and 10 from model 2" in str(c.summary())
+    assert "40 rows from model 1 and 10 rows from model 2" in str(c.summary())
     theirs = [logit(f, cohort.dropna()) for f in [*formulas[:2], "y ~ x + site + age + I(age**2)"]]
     for name in "llf", "aic", "bic":
         assert c.tests[name].tolist() == approx([getattr(fit, name) for fit in theirs])
@@ -172,8 +173,51 @@ def test_adding_a_random_intercept_is_rescaling_and_is_tested_on_the_boundary(oh
     c = hb.compare_models(["resp ~ smoke", "resp ~ smoke + (1 | id)"], ohio)
     assert c.tests.p_value.iloc[1] == approx(c.fits[1].heterogeneity().p_value.iloc[0])
     split = c.decomposition()
-    assert split.confounding.to_numpy() == approx([0, 0], abs=0.03)
-    assert (split.rescaling > 0.1).all()
+    assert split.confounding.standardised == approx(0, abs=0.03)
+    assert split.rescaling.standardised > 0.1
+
+
+def test_confounding_by_groups_is_not_called_rescaling(rng):
+    g, effect = np.arange(4000) // 100, rng.normal(size=40).repeat(100)
+    rows = {"g": g, "x": effect + rng.normal(size=4000), "y": rng.logistic(size=4000) < effect}
+    c = hb.compare_models(["y ~ x", "y ~ x + (1 | g)"], rows)
+    split = c.decomposition()
+    assert split.confounding.standardised == approx(-split.before.standardised, abs=0.1)
+    assert np.isnan(split.confounding.khb)
+    assert "So the data show confounding" in " ".join(str(c.summary()).split())
+
+
+def test_an_exposure_coded_1_and_2_is_the_same_as_one_coded_0_and_1(cohort):
+    usual, shifted = (
+        hb.compare_models(["y ~ x", "y ~ x + age"], cohort.assign(x=cohort.x + low))
+        for low in (0, 1)
+    )
+    pd.testing.assert_frame_equal(shifted.decomposition(), usual.decomposition())
+    effects = (c.fits[1].marginal_effects().iloc[:, 2:] for c in (shifted, usual))
+    pd.testing.assert_frame_equal(*effects)
+
+
+@pytest.mark.parametrize(
+    ("formulas", "exposure", "words"),
+    [
+        (["y ~ x", "y ~ x * rare"], "x", "not split. In 'y ~ x * rare', the effect of x: 1 vs 0"),
+        (["y ~ age", "y ~ bs(age, df=4)"], "age", "spline, for one, cannot go past"),
+        (["y ~ 1", "y ~ x"], "x", "must be in the first model"),
+        (["y ~ x", "y ~ x * age"], "x", "not the same for everyone"),
+        (["y ~ I(dose>2)", "y ~ I(dose>2) + age"], "I(dose>2)", "(True vs False) goes from"),
+        (["y ~ scale(dose)", "y ~ scale(dose) + age"], "scale(dose)", "(+1) goes from"),
+        (["y ~ site", "y ~ site + age"], None, "site (C vs A) goes from"),
+        (["y ~ tiny", "y ~ tiny + age"], None, "tiny (+1e-09) goes from 1."),
+        (["y ~ cents", "y ~ cents + age"], None, "cents (+1,000) goes from 1."),
+    ],
+)
+def test_the_summary_says_what_it_can(cohort, formulas, exposure, words):
+    rare = np.where(cohort.x & (cohort.site == "C"), "B", cohort.site)
+    rows = cohort.assign(rare=rare, tiny=cohort.dose * 1e-9, cents=cohort.dose * 1e3)
+    c = hb.compare_models(formulas, rows)
+    assert words in " ".join(str(c.summary(exposure)).split())
+    with pytest.raises(hb.InputError, match="Unknown exposure"):
+        c.summary("absent")
 
 
 def test_with_few_large_groups_the_test_is_the_f_test_of_their_log_odds(rng):

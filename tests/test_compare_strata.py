@@ -87,6 +87,19 @@ def test_strata_within_the_same_clusters_allow_for_their_correlation(rng):
     assert found.se.iloc[0] < hb.fit("y ~ x", rows, "site").bse.x / 2
 
 
+def test_a_scaled_term_means_the_same_in_every_stratum(two_variances, rng):
+    rows = two_variances.assign(v=(1 + 2 * two_variances.g) * rng.normal(size=12_000))
+    scaled, raw = (hb.compare_strata(f"y ~ {term}", rows, "g") for term in ("scale(v)", "v"))
+    for g in 0, 1:
+        assert scaled.fits[g].params.iloc[1] == approx(raw.fits[g].params.v * rows.v.std())
+
+
+def test_a_summary_without_differences_says_why(visits):
+    s = hb.compare_strata("y ~ bs(dose, df=3)", visits, by="x")
+    assert "not compared. The model cannot be worked out with dose" in str(s.summary("dose"))
+    assert len(s.summary().tidy()) == 8
+
+
 def test_rows_and_contrasts_are_accounted_for(visits):
     visits["arm"] = np.where(visits.index < 180, "early", "late")
     visits.loc[:5, "arm"], visits.loc[350:, "dose"] = None, np.nan

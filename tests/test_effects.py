@@ -136,6 +136,10 @@ def test_a_whole_term_is_tested_by_its_name(visits):
         ("dose", "dose"),
     ]:
         assert r.wald_test(name).pvalue == approx(theirs.pvalue[term], rel=1e-4)
+    both = r.wald_test(np.eye(7)[r.params.index.str.contains("school")]).pvalue
+    assert (
+        r.wald_test(["school", "x:school"]).pvalue == r.wald_test("school, x:school").pvalue == both
+    )
     mixed = hb.fit("y ~ poly(dose, 2)", visits, "practice")
     assert mixed.wald_test("dose").pvalue == approx(mixed.wald_test(np.eye(3)[1:]).pvalue)
 

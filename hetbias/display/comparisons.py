@@ -1,6 +1,7 @@
 """Summaries that set several fits side by side, and say what their differences mean."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
@@ -11,6 +12,9 @@ from hetbias.display.document import Document, Rows
 from hetbias.display.estimates import interval, odds_ratio, odds_ratio_of, p_value, with_limits
 from hetbias.display.words import METHOD_NAMES, counted, number, plain, ratio
 
+_MOST_SENTENCES = 5
+_NEGLIGIBLE = 1e-6  # a log odds ratio that is only the error of the fits
+_BY_METHOD = {"standardised": "standardisation", "khb": "the method of Karlson, Holm and Breen"}
 _MEASURES = {
     "conditional": "Conditional odds ratio",
     "marginal": "Marginal odds ratio",
@@ -52,7 +56,11 @@ class ModelsSummary(Document):
 
     def _facts(self) -> dict[str, str]:
         models = self.record["models"]
-        lost = (f"{n:,} from model {i}" for i, n in enumerate(self.record["rows_lost"], 1) if n)
+        lost = (
+            f"{counted(n, 'row')} from model {i}"
+            for i, n in enumerate(self.record["rows_lost"], 1)
+            if n
+        )
         references = {
             name: level for fit in models for name, level in fit["reference_levels"].items()
         }
@@ -60,7 +68,7 @@ class ModelsSummary(Document):
             "Event": estimates.event(models[0]),
             "Reference levels": estimates.reference_levels({"reference_levels": references}),
             "Rows": estimates.rows_used(models[0]),
-            "Lost to the comparison": listing(lost),
+            "Cost of sharing them": listing(lost),
             "Inference": estimates.inference(max(models, key=lambda fit: len(fit["groups"]))),
         }
         return {name: fact for name, fact in facts.items() if fact}
@@ -86,7 +94,7 @@ class ModelsSummary(Document):
     def _decomposition(self) -> Rows:
         rows = [["", "Method", "Before", "Confounding (95% CI)", "Rescaling (95% CI)", "After"]]
         for row in sorted(self._split, key=self._position):
-            parts = (odds_ratio(*with_limits(row, part)) for part in ("confounding", "rescaling"))
+            parts = (_part(row, part) for part in ("confounding", "rescaling"))
             before, after = (_ratio(row[end]) for end in ("before", "after"))
             rows.append([self._exposure(row), METHOD_NAMES[row["method"]], before, *parts, after])
         return rows
@@ -97,44 +105,50 @@ class ModelsSummary(Document):
     def _notes(self) -> list[str]:
         models, tests = self.record["models"], self.record["tests"]
         notes = [f"Models {i} and {i + 1}. {t['note']}" for i, t in enumerate(tests) if t["note"]]
-        notes += estimates.about_few_clusters(models)
+        notes += _about_groups({f"model {i}": fit for i, fit in enumerate(models, start=1)})
         if not self._split:
             return [*notes, f"The change is not split. {self.record['why_no_decomposition']}"]
         return [
             *notes,
-            self._reading(),
-            "Rescaling is no bias. An odds ratio moves away from 1 whenever a model explains more "
-            "of the outcome, even in a randomised trial.",
+            *self._reading(),
+            "Rescaling is the change that would be left if the exposure had been randomised. It is "
+            "no bias: a model that explains more of the outcome shrinks its odds ratios less.",
             "The split assumes that the last model is right, and says nothing of what both leave "
             "out. The data cannot tell a confounder from a mediator: if the exposure affects an "
             "added term, the confounding shown includes the effect that passes through it.",
         ]
 
-    def _reading(self) -> str:
-        """The first contrast's split, in words.
-
-        Standardising a quantity leans on the first model's shape, so for one of those it is KHB's.
-        """
-        split = self.record["decomposition"]
-        method = "khb" if split["per_unit"] else "standardised"
-        row = next(row for row in self._split if row["method"] == method)
-        which = f" ({row['contrast']})" if len(split["contrasts"]) > 1 else ""
-        if row["confounding_lower"] > 0 or row["confounding_upper"] < 0:
-            verdict = "So the last model changes the comparison itself, and not just its scale."
-        else:
-            verdict = "So the data do not show confounding, though they allow any in that interval."
-        reading = (
-            f"The odds ratio for {split['exposure']}{which} goes from {_ratio(row['before'])} to "
-            f"{_ratio(row['after'])}. Confounding multiplies it by "
-            f"{odds_ratio(*with_limits(row, 'confounding'))}, and rescaling by "
-            f"{odds_ratio(*with_limits(row, 'rescaling'))}. {verdict}"
-        )
-        if not split["per_unit"]:
-            return f"{reading} These figures are the standardised ones."
-        return (
-            f"{reading} These figures are KHB's. For a quantity, the standardised ones also count "
-            "any misfit of the first model's curve as confounding."
-        )
+    def _reading(self) -> Iterator[str]:
+        """The split in words, by the method that suits the exposure."""
+        split, has_khb = self.record["decomposition"], self._split[-1]["method"] == "khb"
+        method = "khb" if split["step"] and has_khb else "standardised"
+        for row in [row for row in self._split if row["method"] == method][:_MOST_SENTENCES]:
+            shown = (
+                row["confounding_lower"] > _NEGLIGIBLE or row["confounding_upper"] < -_NEGLIGIBLE
+            )
+            verdict = "So the data show confounding."
+            if not shown:
+                verdict = (
+                    "So the data do not show confounding, though they allow any in its interval."
+                )
+            yield (
+                f"The odds ratio for {split['exposure']} ({row['contrast']}) goes from "
+                f"{_ratio(row['before'])} to {_ratio(row['after'])}. By {_BY_METHOD[method]}, "
+                f"confounding multiplies it by {_part(row, 'confounding')}, and rescaling by "
+                f"{_part(row, 'rescaling')}. {verdict}"
+            )
+        if split["averaged"]:
+            yield (
+                "That odds ratio is not the same for everyone, as the exposure is in an "
+                "interaction or a curve. The figures are for its geometric mean over the rows."
+            )
+        if split["step"]:
+            yield (
+                "For a quantity, standardisation also counts any misfit of the first model's curve "
+                "as confounding."
+            )
+        if not has_khb:
+            yield "Karlson, Holm and Breen's method does not apply to an added random intercept."
 
 
 class StrataSummary(Document):
@@ -181,7 +195,7 @@ class StrataSummary(Document):
             tables[f"The effect of {exposure}, against {next(iter(strata))}"] = self._differences(
                 contrast
             )
-            if r["explaining_variances"]:
+            if "explaining_variances" in r:
                 caption = f"Unobserved variances at which the effect of {exposure} would not differ"
                 tables[caption] = self._variances(contrast)
         return tables
@@ -212,7 +226,9 @@ class StrataSummary(Document):
 
     def _notes(self) -> list[str]:
         r = self.record
-        if r["explaining_variances"]:
+        if not r["differences"]:
+            return [f"The effects are not compared. {r['why_no_differences']}"]
+        if "explaining_variances" in r:
             notes = [
                 "Without repeated observations, a difference in odds ratios cannot be told from a "
                 "difference in unobserved heterogeneity, which shrinks an odds ratio towards 1. "
@@ -229,7 +245,7 @@ class StrataSummary(Document):
             "A conditional odds ratio allows for each stratum's own variance between values of "
             f"{groups}, though not for any that is left within them. A marginal one averages over "
             "that variance, so it can differ between strata when the conditional one does not.",
-            *estimates.about_few_clusters(r["strata"]),
+            *_about_groups({self._name(fit["stratum"]): fit for fit in r["strata"]}),
         ]
         if r["share_groups"]:
             notes.append("Some groups lie in several strata, and the differences allow for that.")
@@ -252,6 +268,16 @@ def _side_by_side(fits: dict[str, dict[str, Any]]) -> Rows:
     return rows
 
 
+def _about_groups(fits: dict[str, dict[str, Any]]) -> list[str]:
+    at_zero = [
+        f"For {name}, σ for {group} is zero: those groups vary no more than chance."
+        for name, fit in fits.items()
+        for group, sigma in fit["sigma"].items()
+        if not sigma
+    ]
+    return estimates.about_few_clusters(list(fits.values())) + at_zero
+
+
 def _tidy_fit(fit: dict[str, Any], **labels: Any) -> list[dict[str, Any]]:
     sigmas = [
         labels | {"term": name, "measure": "sigma", "estimate": sigma, "se": fit["sigma_se"][name]}
@@ -264,6 +290,10 @@ def _of(contrast: str, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [row for row in rows if row["contrast"] == contrast]
 
 
+def _part(row: dict[str, Any], part: str) -> str:
+    return odds_ratio(*(value * (abs(value) > _NEGLIGIBLE) for value in with_limits(row, part)))
+
+
 def _measure(row: dict[str, Any]) -> str:
     values = row["estimate"], row["lower"], row["upper"]
     return interval(*values, 3) if row["measure"] == "risk_difference" else odds_ratio(*values)
@@ -272,4 +302,4 @@ def _measure(row: dict[str, Any]) -> str:
 def _ratio(log_odds_ratio: float) -> str:
     """With two figures of its distance from 1, however small that is."""
     decimals = 1 - math.floor(math.log10(abs(log_odds_ratio) + 1e-9))
-    return ratio(math.exp(min(log_odds_ratio, 700)), max(decimals, 2))
+    return ratio(math.exp(min(log_odds_ratio, 700)), max(min(decimals, 5), 2))

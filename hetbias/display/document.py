@@ -32,6 +32,7 @@ _LATEX = {
     "[": "{[}",
     "*": "{*}",
 }
+_SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 
 
 class Document(ABC):
@@ -75,13 +76,15 @@ class Document(ABC):
         return "\n\n".join([*parts, *map(_markdown, self._notes())])
 
     def as_latex(self) -> str:
-        r"""Tables for a document that has ``\usepackage{booktabs}``."""
+        r"""Tables for a document that has ``\usepackage{booktabs,graphicx}``."""
         facts = (f"{name}: {_latex(fact)}" for name, fact in self._facts().items())
         parts = [rf"\textbf{{{_latex(self._title())}}}", " \\\\\n".join(facts)]
         for caption, rows in self._tables().items():
             table = _tabulated([list(map(_one_line, row)) for row in rows], "latex_booktabs")
-            parts += [rf"\textbf{{{_latex(caption)}}}", table.translate(str.maketrans(_LATEX))]
-        return "\n\n".join([*parts, *map(_latex, self._notes())])
+            fitted = f"{_SHRINK_TO_FIT}{{%\n{table.translate(str.maketrans(_LATEX))}}}"
+            parts += [rf"\textbf{{{_latex(caption)}}} \\*[1ex]" + f"\n{fitted}"]
+        parts += map(_latex, self._notes())
+        return "\n\n\\medskip\n".join(rf"\noindent {part}" for part in parts)
 
     def as_csv(self) -> str:
         """`tidy`, in which no label can run as a spreadsheet's formula."""

@@ -10,7 +10,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 from hetbias import checks
 from hetbias.arrays import Z_95, IntArray
 from hetbias.display import style
-from hetbias.display.words import METHOD_NAMES, percent
+from hetbias.display.words import METHOD_NAMES, percent, plain
 from hetbias.estimation.student import critical_value, two_sided_p
 from hetbias.theory.sensitivity import OTHER
 
@@ -57,7 +57,11 @@ def plot_decomposition(table: pd.DataFrame) -> Figure:
     On the left, two arrows take the odds ratio from the first model to the last. On the right are
     their lengths, with intervals.
     """
-    rows = table.reset_index()
+    if not isinstance(table, pd.DataFrame) or "rescaling" not in table:
+        raise checks.InputError("Give the frame that a comparison's .decomposition() returns.")
+    step = table.attrs.get("step") or 1
+    rows = (table * step).dropna().reset_index()
+    exposure = table.attrs.get("exposure", "the exposure") + f" (+{plain(step)})" * (step != 1)
     if "contrast" in rows:
         contrasts = list(rows.contrast.unique()[:_DRAWN_CONTRASTS])
         rows = pd.concat([rows[rows.contrast == contrast] for contrast in contrasts])
@@ -83,9 +87,7 @@ def plot_decomposition(table: pd.DataFrame) -> Figure:
     style.reference(parts, x=0)
     path.set_yticks(y, names, parse_math=False)
     path.set_ylim(y[-1] - 0.6, 0.6)
-    path.set_xlabel(
-        f"Odds ratio for {table.attrs.get('exposure', 'the exposure')}", parse_math=False
-    )
+    path.set_xlabel(f"Odds ratio for {exposure}", parse_math=False)
     parts.set_xlabel(f"Multiplies it by ({percent(1 - table.attrs.get('alpha', 0.05))} interval)")
     for axes in path, parts:
         _label_as_ratios(axes)
@@ -182,6 +184,7 @@ def _label_as_ratios(axes: Any) -> None:
     low, high = np.clip(axes.get_xlim(), -700, 700)
     locator = LogLocator(numticks=6) if high - low > 4 else MaxNLocator(6, steps=[1, 2, 5, 10])
     ticks = [t for t in locator.tick_values(*np.exp([low, high])) if np.exp(low) < t < np.exp(high)]
+    ticks = ticks[:: 2 if np.diff(ticks[:2]).sum() < 0.005 else 1]  # their labels are longer
     axes.set_xticks(np.log(ticks), [f"{tick:.9g}" for tick in ticks])
 
 

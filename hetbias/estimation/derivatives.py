@@ -5,12 +5,13 @@ given z. Differentiating under the integral, with ⟨ ⟩ for the mean over the 
 
     ∂ log L / ∂θ = ⟨s⟩,        ∂² log L / ∂θ² = ⟨∂s/∂θ + s sᵀ⟩ − ⟨s⟩⟨s⟩ᵀ.
 
-Each cell has log odds xβ + t, where t = Σ σz over the levels, and risk p. So
+A unit's rows with equal covariates x form a cell, whose log odds is xβ + t, where t = Σ σz over the
+levels. With p for its risk and w = trials × p(1 − p), and with sums over the unit's cells,
 
-    for β:    s = Σ x (events − trials × p),       ∂s/∂β = −Σ x xᵀ trials × p(1 − p),
-    for a σ:  s = z × slope,                       ∂s/∂σ′ = −z z′ × curvature,
+    for β:    s = Σ x (events − trials × p),       ∂s/∂β = −Σ x xᵀ w,
+    for a σ:  s = z Σ (events − trials × p),       ∂s/∂β = −z Σ x w,       ∂s/∂σ′ = −z z′ Σ w.
 
-where the slope and curvature are those of log f in t.
+The sum in σ's score is the *slope* of log f in t, and Σ w is its *curvature*.
 """
 
 from dataclasses import dataclass
@@ -78,7 +79,7 @@ class Scores:
         of_beta = np.einsum("pmb,mb->pb", block.x, residual) * posterior.weight.sum(axis=0)
         of_sigmas = [np.einsum("kb,kb->b", self.slope, times_z) for times_z in posterior.times_z]
         self.mean = np.vstack([of_beta, *of_sigmas])
-        """⟨s⟩, as (parameters, units)."""
+        """(parameters, units): ⟨s⟩ × the unit's total weight, which is its count or else zero."""
         # Covariances are taken between a unit's cells or between terms, whichever are fewer.
         self._by_cell = block.cells <= len(block.x)
 
@@ -107,7 +108,8 @@ class Scores:
         mean_variance = _average(binomial_variance, weight)
         if self._by_cell:
             between = np.einsum("mkb,nkb->mnb", deviations * weight, deviations)
-            diagonal = np.einsum("mmb->mb", between)
+            # The product below has trials on both sides, and w has them only once.
+            diagonal = np.einsum("mmb->mb", between)  # a view
             diagonal -= mean_variance / np.maximum(block.trials, 1)
             block.by_dataset.add_products(hessian, self._over_cells(between), self._x_trials)
         else:

@@ -29,9 +29,6 @@ class Estimand:
         gradient, by_row = self.gradient - other.gradient, self.by_row - other.by_row
         return Estimand(self.value - other.value, gradient, by_row)
 
-    def __truediv__(self, divisor: float) -> "Estimand":
-        return Estimand(self.value / divisor, self.gradient / divisor, self.by_row / divisor)
-
 
 class Influences:
     """On the estimates behind `errors`, of each of the `clusters` or else of each trial.

@@ -13,9 +13,12 @@ grid of t can serve every outer node.
 
        I(u) = exp(da − d²/2) × Σ over b of  h φ(b − a) × f(t) exp(−db).
 
-The weights h φ(b − a) are one matrix for every unit, cluster and data set, so all the sums are one
-matrix product. The factor exp(−db) levels f where it matters, which keeps it from overflowing.
-`inner_grids` chooses d and b.
+The weights h φ(b − a) are the same for the whole batch, whatever its clusters and data sets, so all
+the sums are one matrix product. The factor exp(−db) levels f where it matters, which keeps it
+from overflowing.
+
+`inner_grids` chooses d and b. If σ₁ is so small that the outer nodes have no inner ones to share,
+it gives each its own, with Gauss–Hermite weights in place of h φ(b − a). Nothing else changes.
 """
 
 from functools import cached_property
@@ -79,7 +82,7 @@ class InnerIntegrals:
     def scores_given_u(self, scores: Scores) -> FloatArray:
         """Each unit's score averaged over v alone, counted as often as the unit occurs.
 
-        The shape is (parameters, outer nodes, units).
+        The shape is (parameters, outer nodes, units). Those for β are measured from their means.
         """
         weights, (v_at_zero, v_per_u) = self._grid.weights, self._v
         slope = scores.slope * self._levelled

@@ -92,8 +92,8 @@ def _windows(
 
     # Both effects are never far out at once. Were the posterior normal, the pairs within the drop
     # would fill an ellipse. If u's end carries the peak in t by P, and v reaches W from its peak,
-    # that ellipse ends at √(P² + W²), not P + W. So v needs only a share of its drop; `carried` is
-    # the least that P / W can be.
+    # that ellipse ends at √(P² + W²), not P + W. So v needs only a share of its drop. With
+    # S = 1 + σ₁² × curvature, P = half_width / S and W = √(2 × drop / S); `carried` is P / W.
     carried = half_width / np.sqrt(2 * rule.drop * (1 + sigma**2 * curvature))
     share = np.maximum((np.sqrt(1 + carried**2) - carried) ** 2, _LEAST_SHARE)
     window = rule.edges(units, sigma, shift[:2], modes.at(slice(2)), share) + first_last_middle[:2]

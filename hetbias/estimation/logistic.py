@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hetbias.arrays import CACHE, BoolArray, FloatArray, slices
+from hetbias.arrays import CACHE, BoolArray, FloatArray, logit, slices
 from hetbias.estimation.derivatives import Evaluation
 from hetbias.estimation.integrand import bounded
 from hetbias.estimation.sample import Cells
@@ -20,6 +20,8 @@ class Logistic:
         for rows in self._slabs(moment.size):
             events, trials = cells.events[rows] + overall, cells.trials[rows]
             target = np.log(events / (trials[:, None] + 1 - events))
+            # The added trial pulls a small cell towards the overall risk; this pushes it back.
+            target += (target - logit(overall)) * (4 * overall * (1 - overall) / trials[:, None])
             target -= cells.offset[rows, None]
             weighted = cells.x[rows].T * trials
             gram += weighted @ cells.x[rows]
@@ -42,4 +44,4 @@ class Logistic:
         return total
 
     def _slabs(self, width: int) -> list[slice]:
-        return slices(len(self.cells.x), max(CACHE // (2 * width), 256))
+        return slices(len(self.cells.x), max(CACHE // width, 256))

@@ -13,7 +13,8 @@ scores sᵢ (see `derivatives`). Split that variance by u, and use the independe
     Var(s) = Σ ⟨sᵢsᵢᵀ⟩ − Σ ⟨mᵢmᵢᵀ⟩ + Var(Σ mᵢ),    where    mᵢ(u) = E[sᵢ | u].
 
 The first term involves one unit at a time, just as with one level. The other two are sums over the
-outer nodes alone.
+outer nodes alone. A variance is the same from any origin, so the scores for β are measured from
+their means throughout, which saves digits.
 """
 
 import numpy as np

@@ -8,7 +8,9 @@ window is found by trial:
 3. The posterior on that grid gives a better shape, and shows if the grid reached far enough. If it
    did not, step 2 is repeated.
 
-Step 3 guards the accuracy, so the constants of the first two steps affect only the speed.
+Step 3 guards the window's ends, so a poor guess at its place or width costs only time. The distance
+between nodes is not found by trial. It follows from a bound on the posterior's curvature, as with
+one level; `quadrature` explains that, and a rule's `drop`.
 """
 
 from collections.abc import Iterator

@@ -31,8 +31,12 @@ class ModelMatrix:
         covariates: dict[str, Any],
         index: pd.Index,
         copies: FloatArray | None,
+        learnt: dict[str, Any] | None = None,
     ) -> None:
-        """`copies` is how many rows each stands for, in a frequency table."""
+        """`copies` is how many rows each stands for, in a frequency table.
+
+        `learnt` is what center() or bs() found in a larger set of rows, to be used here too.
+        """
         self.formula, self._covariates, self._index = formula, covariates, index
         levels = {
             name: len(pd.unique(values))
@@ -53,6 +57,8 @@ class ModelMatrix:
         self.plain = bool(formula.plain) and not levels
         if not self.plain:
             recipe = formula.terms if copies is None else self._learnt_from(copies)
+            if learnt:
+                recipe = new_spec(formula.terms, learnt)
             self.x, self.spec = evaluate(recipe, self.frame)
             self.terms, self._covariates = list(self.spec.column_names), {}
             _check_size(len(index), len(self.terms), widest)
@@ -99,6 +105,12 @@ class ModelMatrix:
             )
         rows = np.arange(len(copies)).repeat(copies.astype(int))
         return evaluate(self.formula.terms, self.frame.iloc[rows])[1]
+
+
+def new_spec(terms: Formula, learnt: dict[str, Any], **options: Any) -> ModelSpec:
+    """A recipe that finds its own levels, but takes its means and knots from `learnt`."""
+    state = dict(learnt)
+    return ModelSpec(terms, transform_state=state, output="numpy", na_action="ignore", **options)
 
 
 def evaluate(recipe: Formula | ModelSpec, frame: pd.DataFrame) -> tuple[FloatArray, ModelSpec]:

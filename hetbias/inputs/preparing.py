@@ -12,6 +12,7 @@ from hetbias.checks import InputError
 from hetbias.estimation.sample import Sample
 from hetbias.inputs import columns, counts, estimability, formula, grouping, intercepts
 from hetbias.inputs.dataset import Dataset
+from hetbias.inputs.expressions import is_stateful
 from hetbias.inputs.formula import Parsed
 from hetbias.inputs.matrix import ModelMatrix
 from hetbias.inputs.reading import read
@@ -120,9 +121,9 @@ class Rows:
         """For the formula at that `position`, on the complete rows that are `within` a stratum."""
         model, used = self._models[position], self._used & within
         parsed, keep = model.parsed, slice(None) if used.all() else used  # a slice copies nothing
-        values = {n: _tidied(v[keep], n in parsed.categorical) for n, v in model.covariates.items()}
-        copies = None if self._roles.frequency is None else self._copies[keep]
-        matrix = ModelMatrix(parsed, values, self._index[keep], copies)
+        shares_state = within is not True and any(map(is_stateful, parsed.factors.values()))
+        learnt = self._matrix(model, self._used).spec.transform_state if shares_state else None
+        matrix = self._matrix(model, keep, learnt)
         events, trials = self._events[keep], self._trials[keep]
         if events.sum() in (0, trials.sum()):
             raise InputError(f"The outcome {parsed.outcome} is constant in the rows used.")
@@ -148,6 +149,12 @@ class Rows:
             rows_read=self.rows_read if within is True else _rows(self._copies[within]),
             dropped=self.dropped(within),
         )
+
+    def _matrix(self, model: _Model, keep: Any, learnt: Any = None) -> ModelMatrix:
+        categorical = model.parsed.categorical
+        values = {n: _tidied(v[keep], n in categorical) for n, v in model.covariates.items()}
+        copies = None if self._roles.frequency is None else self._copies[keep]
+        return ModelMatrix(model.parsed, values, self._index[keep], copies, learnt)
 
     def _complete(self, gaps: dict[str, BoolArray]) -> BoolArray:
         return (self._copies != 0) & ~np.any(list(gaps.values()), axis=0)

@@ -76,11 +76,10 @@ class Population:
 
 @dataclass(frozen=True)
 class Effect:
-    """One population against another. For a quantity raised by `step`, it is for each unit."""
+    """One population against another."""
 
     before: Population
     after: Population
-    step: float
 
     def conditional(self, beta: FloatArray | None = None) -> Estimand:
         """The rows' mean log odds ratio, by default under the fitted coefficients.
@@ -88,11 +87,11 @@ class Effect:
         Without interactions or curves, it is the exposure's own coefficient.
         """
         beta = self.before.beta if beta is None else beta
-        return (self.after.mean_log_odds(beta) - self.before.mean_log_odds(beta)) / self.step
+        return self.after.mean_log_odds(beta) - self.before.mean_log_odds(beta)
 
     def marginal(self, measure: str) -> Estimand:
         """One of `SCALES`; a ratio as its logarithm."""
-        return (self.after.on_scale(measure) - self.before.on_scale(measure)) / self.step
+        return self.after.on_scale(measure) - self.before.on_scale(measure)
 
     @property
     def by_row(self) -> tuple[FloatArray, FloatArray]:

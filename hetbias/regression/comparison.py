@@ -14,7 +14,7 @@ from hetbias.checks import InputError
 from hetbias.regression import contrasts, nesting
 from hetbias.regression.decomposition import Decomposer
 from hetbias.regression.fitting import Fitter
-from hetbias.regression.frames import without_a_lone_contrast
+from hetbias.regression.frames import for_the_user
 from hetbias.regression.result import FitResult
 
 if TYPE_CHECKING:
@@ -90,22 +90,24 @@ class ModelComparison:
 
         The rows are the two methods, ``standardised`` and ``khb``. In each, `confounding` +
         `rescaling` = `after` − `before`. Both parts have a ``*_se``, ``*_lower`` and ``*_upper``,
-        on `df` degrees of freedom. A category with several contrasts has a row for each under
-        each method. The default exposure is the first model's first covariate.
+        on `df` degrees of freedom. KHB's are NaN if the last model adds groups. A category with
+        several contrasts has a row for each under each method. The default exposure is the first
+        model's first covariate.
         """
-        return without_a_lone_contrast(self._decomposition(exposure, checks.risk("alpha", alpha)))
+        table = self._decomposition(exposure, checks.risk("alpha", alpha))
+        return for_the_user(table, table.attrs["step"], list(table.columns.drop("df")))
 
     def summary(self, exposure: str | None = None) -> "ModelsSummary":
         """The models side by side, their tests, and the `decomposition` with what it means."""
         from hetbias.display.comparisons import ModelsSummary
 
         split, obstacle = None, ""
+        if exposure is not None:  # a misspelling is an error, where other obstacles are only noted
+            contrasts.exposure_named([fit.data for fit in self.fits], exposure)
         try:
             table = self._decomposition(exposure, 0.05)
-            split = table.attrs | {"rows": table.reset_index().to_dict("records")}
+            split = table.attrs | {"rows": table.dropna().reset_index().to_dict("records")}
         except InputError as error:
-            if exposure is not None:
-                raise
             obstacle = str(error)
         record = {
             "hetbias": hetbias.__version__,
@@ -122,18 +124,16 @@ class ModelComparison:
 
     def _decomposition(self, exposure: str | None, alpha: float) -> pd.DataFrame:
         first, last, decomposer = self.fits[0].data, self.fits[-1].data, self._decomposer
-        if not first.parsed.covariates:
-            raise InputError("The first model has no exposure whose odds ratio could change.")
-        exposure = first.parsed.covariates[0] if exposure is None else exposure
-        if exposure not in [*first.parsed.covariates, *first.terms]:
-            choices = checks.suggestion(str(exposure), first.parsed.covariates)
-            raise InputError(f"The exposure must be in the first model. {choices}")
-        if exposure not in [*last.parsed.covariates, *last.terms]:
-            raise InputError(f"The exposure, {exposure}, must be in the last model too.")
+        exposure = contrasts.exposure_named(
+            [first] if exposure is None else [first, last], exposure
+        )
+        for data, which in (first, "first"), (last, "last"):
+            if exposure not in [*data.parsed.covariates, *data.terms]:
+                raise InputError(f"The exposure, {exposure}, must be in the {which} model.")
         compared = contrasts.of_exposure(last, exposure)
         table = decomposer.table(compared, alpha)
         table.attrs.update(exposure=compared.variable, contrasts=compared.labels)
-        table.attrs.update(per_unit=bool(compared.step), alpha=alpha)
+        table.attrs.update(step=compared.step, alpha=alpha)
         return table
 
     @cached_property

@@ -1,6 +1,7 @@
 """The values of a covariate that an effect compares."""
 
 import ast
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,13 +14,14 @@ from hetbias.arrays import FloatArray
 from hetbias.checks import InputError
 from hetbias.inputs.columns import text_of
 from hetbias.inputs.dataset import Dataset
-from hetbias.inputs.expressions import columns_of, is_stateful
+from hetbias.inputs.expressions import columns_of
 from hetbias.regression.averaging import Effect, Population
 from hetbias.regression.prediction import as_fitted
 from hetbias.regression.scenarios import Scenario, Scenarios, Setting
 
-_NARROW = 0.5
-"""A standard deviation below which a step of 1 would take most rows far outside the data."""
+_USUAL_SD = 0.5, 100
+"""Below this range a step of 1 would take most rows far outside the data. Above it, the odds ratio
+of such a step is too near 1 to read."""
 
 
 @dataclass(frozen=True)
@@ -39,16 +41,30 @@ class Contrasts:
         """One for each label, in a fit with this `estimate`."""
         populations = (Population(scenarios.data, estimate, s) for s in self.scenarios(scenarios))
         reference = next(populations)
-        return (Effect(reference, each, self.step or 1) for each in populations)
+        return (Effect(reference, each) for each in populations)
+
+    def estimable_effects(self, data: Dataset, estimate: FloatArray) -> Iterator[Effect]:
+        """`effects` in the rows as they are. Raises InputError at one that the fit cannot give."""
+        effects = self.effects(Scenarios(data, {}), estimate)
+        for label, effect in zip(self.labels, effects, strict=True):
+            if not np.isfinite(effect.marginal("odds_ratio").value):
+                cause = "a combination that never occurs" if data.aliases else "an extreme value"
+                raise InputError(
+                    f"In {data.formula!r}, the effect of {self.variable}: {label} needs {cause}."
+                )
+            yield effect
 
 
 def of_covariate(data: Dataset, name: str) -> Contrasts:
-    """A category or a threshold against its reference, 1 against 0, or any other raised by 1."""
+    """A category or a threshold against its reference, two codes against each other, or else +1."""
     if steps := data.parsed.steps(name):
         return _levels(", ".join(map(ast.unparse, steps)), _of_steps(data, name, steps))
     levels = data.categories(name)
-    if levels is None and np.isin(data.frame[name], [0, 1]).all():
-        levels = [0, 1]
+    if levels is None:
+        values = data.frame[name].to_numpy()
+        low = values.min()
+        if low % 1 == 0 and ((values == low) | (values == low + 1)).all():
+            levels = [int(low), int(low) + 1] if values.max() > low or low != 1 else [0, 1]
     if levels is None:
         return _raised(name, 1)
     return _levels(name, {str(level): {name: level} for level in levels})
@@ -64,18 +80,28 @@ def of_values(data: Dataset, name: str, values: Any) -> Contrasts:
     return _levels(name, {text_of(setting[name]): setting for setting in settings})
 
 
-def of_exposure(data: Dataset, exposure: str) -> Contrasts:
-    """For a covariate, or one of the model's terms. A quantity's effect is for each unit of it."""
-    choices = [*data.parsed.covariates, *filter(lambda term: term != "Intercept", data.terms)]
-    if not choices:
-        raise InputError(f"The model {data.formula!r} has no exposure.")
-    if checks.choice("exposure", exposure, dict.fromkeys(choices)) not in data.parsed.covariates:
+def of_exposure(data: Dataset, exposure: str | None) -> Contrasts:
+    """For a covariate, or one of the model's terms."""
+    exposure = exposure_named([data], exposure)
+    if exposure not in data.parsed.covariates:
         return _of_term(data, exposure)
     _check_settable(data, exposure)
     contrasts = of_covariate(data, exposure)
     if contrasts.step:
         return _raised(exposure, _step(data.frame[exposure].to_numpy(), data))
     return contrasts
+
+
+def exposure_named(models: list[Dataset], typed: str | None) -> str:
+    """The covariate or term that was `typed`, with any spacing; by default the first covariate."""
+    names = [name for data in models for name in [*data.parsed.covariates, *data.terms]]
+    names = [name for name in names if name != "Intercept"]
+    if not names:
+        raise InputError(f"The model {models[0].formula!r} has no exposure.")
+    if typed is None or typed in names:
+        return typed or names[0]
+    alike = (name for name in names if "".join(name.split()) == "".join(str(typed).split()))
+    return checks.choice("exposure", next(alike, typed), dict.fromkeys(names))
 
 
 def checked(data: Dataset, setting: Any) -> Setting:
@@ -114,12 +140,14 @@ def _raised(name: str, step: float) -> Contrasts:
         yield scenarios.as_they_are
         yield from scenarios.under([{name: scenarios.frame[name].to_numpy() + step}])
 
-    return Contrasts(name, [name], ["+1"], build, step)
+    return Contrasts(name, [name], [f"+{step:,.10g}"], build, step)
 
 
 def _step(values: FloatArray, data: Dataset) -> float:
+    """1, or for a quantity in awkward units the power of ten next below its standard deviation."""
     sd = float(np.sqrt(data.weights @ (values - data.weights @ values) ** 2))
-    return sd if 0 < sd < _NARROW else 1
+    usual = not sd or _USUAL_SD[0] <= sd <= _USUAL_SD[1]
+    return 1 if usual else 10.0 ** math.floor(math.log10(sd))
 
 
 def _of_steps(data: Dataset, name: str, steps: list[ast.AST]) -> dict[str, Setting]:
@@ -149,7 +177,7 @@ def _of_term(data: Dataset, column: str) -> Contrasts:
             if label.startswith(f"{level} vs "):
                 return replace(contrasts, labels=[label], scenarios=_only(contrasts, i))
     users = {user for name in data.parsed.reads[term] for user in data.parsed.terms_using(name)}
-    if len(users) > 1 or len(data.spec.term_indices[term]) > 1 or any(map(is_stateful, factors)):
+    if len(users) > 1 or len(data.spec.term_indices[term]) > 1:
         raise InputError(f"{column} does not have an effect of its own. Name a covariate: {name}.")
     step = _step(data.matrix.x[:, position], data)
 
@@ -157,7 +185,7 @@ def _of_term(data: Dataset, column: str) -> Contrasts:
         yield scenarios.as_they_are
         yield scenarios.raised(checks.choice("term", column, scenarios.data.matrix.terms), step)
 
-    return Contrasts(column, [], ["+1"], build, step)
+    return Contrasts(column, [], [f"+{step:,.10g}"], build, step)
 
 
 def _only(contrasts: Contrasts, position: int) -> Callable[[Scenarios], Iterator[Scenario]]:

@@ -10,7 +10,6 @@ from hetbias.regression.averaging import Effect
 from hetbias.regression.contrasts import Contrasts
 from hetbias.regression.frames import indexed
 from hetbias.regression.result import FitResult
-from hetbias.regression.scenarios import Scenarios
 
 
 class Decomposer:
@@ -24,7 +23,7 @@ class Decomposer:
     def table(self, contrasts: Contrasts, alpha: float) -> pd.DataFrame:
         """A row for each method and contrast."""
         first, last = (
-            contrasts.effects(Scenarios(fit.data, {}), fit.errors.fit.estimate[:, 0])
+            contrasts.estimable_effects(fit.data, fit.errors.fit.estimate[:, 0])
             for fit in self._fits
         )
         rows = {
@@ -37,6 +36,7 @@ class Decomposer:
             reach = margin(alpha, table.df, table[f"{part}_se"])
             table[f"{part}_lower"] = table[part] - reach
             table[f"{part}_upper"] = table[part] + reach
+        table.attrs["averaged"] = bool(table.pop("averaged").any())
         return table
 
     def _rows(self, in_first: Effect, in_last: Effect) -> dict[str, dict[str, float]]:
@@ -47,6 +47,9 @@ class Decomposer:
 
         crude, standardised = in_first.marginal("odds_ratio"), in_last.marginal("odds_ratio")
         reduced, on_reduced = self._reduced(in_first)
+        if len(self._fits[0].sigma) < len(self._fits[1].sigma):
+            # A random intercept has no residual to take, so all its confounding would be missed.
+            reduced, on_reduced = np.nan, np.nan * on_reduced
         confounding = {
             "standardised": (
                 standardised.value - crude.value,
@@ -64,6 +67,7 @@ class Decomposer:
                 "confounding_se": float(np.linalg.norm(influence)) if df else np.inf,
                 "rescaling_se": float(np.linalg.norm(on_change - influence)) if df else np.inf,
                 "df": df,
+                "averaged": bool(max(np.ptp(before.by_row), np.ptp(after.by_row)) > 1e-9),
             }
             for method, (value, influence) in confounding.items()
         }

@@ -14,5 +14,7 @@ def indexed(rows: dict[Any, Any], levels: list[str], columns: Any = None) -> pd.
     return pd.DataFrame(list(rows.values()), index, columns).iloc[np.lexsort(codes[::-1])]
 
 
-def without_a_lone_contrast(table: pd.DataFrame) -> pd.DataFrame:
+def for_the_user(table: pd.DataFrame, step: float | None, effects: list[str]) -> pd.DataFrame:
+    """With the columns of `effects` scaled from a quantity's `step` to 1, and no lone contrast."""
+    table = table.assign(**{name: table[name] / (step or 1) for name in effects})
     return table.droplevel("contrast") if len(table.index.unique("contrast")) == 1 else table

@@ -1,5 +1,6 @@
 """Linear hypotheses about the fixed effects, with results in statsmodels' form."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ def t_test(hypothesis: Any, terms: list[str], errors: Inference) -> ContrastResu
 
 
 def wald_test(hypothesis: Any, data: Dataset, errors: Inference) -> ContrastResults:
-    contrasts, values = _stated(_whole_term(hypothesis, data), data.terms)
+    contrasts, values = _stated(_whole_terms(hypothesis, data), data.terms)
     size = len(contrasts)
     if np.linalg.matrix_rank(contrasts) < size:
         raise InputError(f"Part of the hypothesis {hypothesis!r} follows from the rest. Drop it.")
@@ -34,29 +35,38 @@ def wald_test(hypothesis: Any, data: Dataset, errors: Inference) -> ContrastResu
     if not df:
         raise _too_few(hypothesis)
     if errors.adjusted:
-        return ContrastResults(F=f, df_num=size, df_denom=df)
+        return ContrastResults(F=float(f), df_num=size, df_denom=float(df))
     return ContrastResults(
         statistic=f * size, df_denom=size, distribution="chi2", dist_args=(size,)
     )
 
 
-def _whole_term(hypothesis: Any, data: Dataset) -> Any:
-    """The contrasts for every coefficient of a term that is named; any other hypothesis as it is.
-
-    site names C(site) too, and site:x names x:C(site).
-    """
-    if not isinstance(hypothesis, str) or hypothesis in data.terms:
+def _whole_terms(hypothesis: Any, data: Dataset) -> Any:
+    """A contrast for each coefficient of some named terms; any other hypothesis as it is."""
+    names = hypothesis if isinstance(hypothesis, list) else [hypothesis]
+    if isinstance(hypothesis, str) and not _columns_of(hypothesis, data):
+        names = hypothesis.split(",")
+    found = [_columns_of(name, data) if isinstance(name, str) else set() for name in names]
+    if not found or not all(found):
         return hypothesis
-    names = {name.strip(" `") for name in hypothesis.split(":")}
-    reads = data.parsed.reads
-    terms = [term for term in reads if {factor.expr for factor in term.factors} == names]
-    terms = terms or [term for term in reads if set(reads[term]) == names]
-    if not terms:
-        return hypothesis
-    columns = {data.matrix.terms[i] for term in terms for i in data.spec.term_indices[term]}
-    if not columns.intersection(data.terms):
+    chosen = [any(term in columns for columns in found) for term in data.terms]
+    if not any(chosen):
         raise InputError(f"No coefficient of {hypothesis} is estimable.")
-    return np.eye(len(data.terms))[[term in columns for term in data.terms]]
+    return np.eye(len(data.terms))[chosen]
+
+
+def _columns_of(name: str, data: Dataset) -> set[str]:
+    """site names C(site) too, and site:x names x:C(site)."""
+
+    def parts(texts: Iterable[str]) -> set[str]:
+        return {"".join(text.split()).strip("`") for text in texts}
+
+    if name.strip() in data.terms:
+        return {name.strip()}
+    wanted, reads = parts(name.split(":")), data.parsed.reads
+    terms = [term for term in reads if parts(factor.expr for factor in term.factors) == wanted]
+    terms = terms or [term for term in reads if parts(reads[term]) == wanted]
+    return {data.matrix.terms[i] for term in terms for i in data.spec.term_indices[term]}
 
 
 def _stated(hypothesis: Any, terms: list[str]) -> tuple[FloatArray, FloatArray]:

@@ -42,7 +42,7 @@ def likelihood_ratio_test(first: FitResult, second: FitResult) -> Test:
         return Test(note="The two are the same model.")
     if sigmas == 1 and not terms:
         p_value = float(boundary_p_value(np.array(larger.llf), np.array(smaller.llf)))
-        return Test(statistic, 1, p_value, "The p-value is halved, as σ = 0 is on a boundary.")
+        return Test(statistic, 1, p_value, "The test allows for σ = 0 being on a boundary.")
     if sigmas:
         return Test(note="A random intercept can be tested only as the one change between models.")
     from scipy import special  # slow to import

@@ -111,7 +111,8 @@ class FitResult:
     def wald_test(self, hypothesis: Any) -> Any:
         """A joint test: by F if it is adjusted, and otherwise χ².
 
-        Give a hypothesis, such as ``"x = 0, age = 0"``, or a whole term, such as ``"site"``.
+        Give a hypothesis, such as ``"x = 0, age = 0"``, or whole terms, such as ``"site"`` or
+        ``["site", "x:site"]``.
         """
         from hetbias.regression.hypotheses import wald_test
 
@@ -143,8 +144,9 @@ class FitResult:
     ) -> pd.DataFrame:
         """The population-average odds ratio, risk ratio and risk difference of each covariate.
 
-        A category is set against its reference, a 0/1 covariate is 1 against 0, and any other is
-        raised by 1. Risks are averaged over the random effects and the other covariates.
+        A category is set against its reference, a covariate coded 0/1 or 1/2 has the higher code
+        against the lower, and any other is raised by 1. Risks are averaged over the random effects
+        and the other covariates.
 
         ``at={"month": 12}`` holds covariates at those values, and gives the others' effects there.
         ``contrast={"dose": (10, 20)}`` gives only the effect of the second value against the first.
@@ -167,6 +169,10 @@ class FitResult:
         over them instead, and `group_effects` adds the predicted effect of each group in the fit.
         With `interval`, it is a frame of `risk`, `lower` and `upper`.
         """
+        if interval not in (True, False):
+            raise checks.InputError(
+                "interval must be True or False. For 90% limits, give alpha=0.1."
+            )
         if group_effects and (marginal or interval):
             other = "marginal" if marginal else "interval"
             raise checks.InputError(f"Choose {other} or group_effects, not both.")

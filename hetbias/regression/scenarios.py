@@ -11,7 +11,7 @@ from formulaic import Formula, ModelSpec
 from formulaic.parser.types import Term
 
 from hetbias.arrays import FloatArray
-from hetbias.checks import InputError
+from hetbias.checks import InputError, listing
 from hetbias.inputs import matrix
 from hetbias.inputs.dataset import Dataset
 from hetbias.inputs.expressions import columns_of
@@ -78,6 +78,15 @@ class Scenarios:
 
     def under(self, settings: list[Setting]) -> Iterator[Scenario]:
         """Each of `settings`, which must all set the same covariates."""
+        try:
+            yield from self._under(settings)
+        except InputError:
+            raise InputError(
+                f"The model cannot be worked out with {listing(settings[0])} changed so. A bs() "
+                "spline, for one, cannot go past the ends of its data."
+            ) from None
+
+    def _under(self, settings: list[Setting]) -> Iterator[Scenario]:
         data, names = self.data, set(settings[0])
         if data.matrix.plain:
             (name,) = names
@@ -118,13 +127,8 @@ class Scenarios:
             return ones
         if len(settings) <= _FEW_SETTINGS:
             return None
-        recipe = ModelSpec(
-            Formula(list(dict.fromkeys(products))),
-            ensure_full_rank=False,
-            transform_state=dict(self.data.spec.transform_state),
-            output="numpy",
-            na_action="ignore",
-        )
+        formula = Formula(list(dict.fromkeys(products)))
+        recipe = matrix.new_spec(formula, self.data.spec.transform_state, ensure_full_rank=False)
         return np.hstack([ones, matrix.evaluate(recipe, self.frame)[0]])
 
 

@@ -1,6 +1,6 @@
 """`compare_strata`: one formula, fitted within each value of a column."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -17,16 +17,18 @@ from hetbias.regression import contrasts
 from hetbias.regression.averaging import Effect
 from hetbias.regression.contrasts import Contrasts
 from hetbias.regression.fitting import Fitter
-from hetbias.regression.frames import indexed, without_a_lone_contrast
+from hetbias.regression.frames import for_the_user, indexed
 from hetbias.regression.matching import matching_variance
 from hetbias.regression.result import FitResult
-from hetbias.regression.scenarios import Scenarios
 
 if TYPE_CHECKING:
     from hetbias.display.comparisons import StrataSummary
 
 MAX_STRATA = 100
 MEASURES = ("conditional", "marginal", "risk_difference")
+
+_SUPPOSED = 0, 1, 2
+_ON_ITS_SCALE = ["estimate", "se", "lower", "upper"]
 
 
 def compare_strata(
@@ -82,12 +84,8 @@ class StrataComparison:
 
     def effects(self, exposure: str | None = None, alpha: float = 0.05) -> pd.DataFrame:
         """The exposure's effect in each stratum, with the index and columns of `differences`."""
-        rows = {}
-        for label, effects in self._effects(exposure):
-            for stratum, effect in effects.items():
-                for measure, estimand in _measures(effect).items():
-                    rows[stratum, measure, label] = estimand.value, *self._error(stratum, estimand)
-        return self._with_tests(rows, alpha)
+        compared = self._contrasts(exposure)
+        return for_the_user(self._effects(compared, alpha), compared.step, _ON_ITS_SCALE)
 
     def differences(self, exposure: str | None = None, alpha: float = 0.05) -> pd.DataFrame:
         """The effect in each stratum less that in the first, by ``stratum`` and ``measure``.
@@ -95,20 +93,11 @@ class StrataComparison:
         The measures are the ``conditional`` and ``marginal`` log odds ratios, and the
         ``risk_difference``. The columns are `estimate`, `se`, `lower`, `upper`, `p_value` and `df`.
         """
-        rows = {}
-        for label, effects in self._effects(exposure):
-            reference = _measures(effects[self._first])
-            for stratum in self._others:
-                for measure, estimand in _measures(effects[stratum]).items():
-                    error = self._error_of_difference(stratum, estimand, reference[measure])
-                    rows[stratum, measure, label] = (
-                        estimand.value - reference[measure].value,
-                        *error,
-                    )
-        return self._with_tests(rows, alpha)
+        compared = self._contrasts(exposure)
+        return for_the_user(self._differences(compared, alpha), compared.step, _ON_ITS_SCALE)
 
     def explaining_variances(
-        self, exposure: str | None = None, variance: ArrayLike = (0, 1, 2)
+        self, exposure: str | None = None, variance: ArrayLike = _SUPPOSED
     ) -> pd.DataFrame:
         """How unequal the unobserved heterogeneity would have to be to explain each difference.
 
@@ -116,31 +105,21 @@ class StrataComparison:
         unobserved `variance` in turn. The other would need `matching_variance` for both to have
         the same `conditional` log odds ratio. That is infinite if no variance would do.
         """
-        variances, rows = np.unique(checks.numbers("variance", variance, 0, 100)), {}
-        for label, effects in self._effects(exposure):
-            for stratum in self._others:
-                pair = self._first, stratum
-                weaker, stronger = sorted(pair, key=lambda s: abs(effects[s].conditional().value))
-                for each in variances:
-                    needed, common = matching_variance(
-                        effects[stronger].by_row, effects[weaker].by_row, each
-                    )
-                    rows[stratum, each, label] = stronger, needed, common / effects[weaker].step
-        columns = ["stronger", "matching_variance", "conditional"]
-        return without_a_lone_contrast(indexed(rows, ["stratum", "variance", "contrast"], columns))
+        compared = self._contrasts(exposure)
+        table = self._variances(compared, np.unique(checks.numbers("variance", variance, 0, 100)))
+        return for_the_user(table, compared.step, ["conditional"])
 
     def summary(self, exposure: str | None = None) -> "StrataSummary":
         """The strata side by side, their `effects` and `differences`, and how to read them."""
         from hetbias.display.comparisons import StrataSummary
 
-        def listed(table: pd.DataFrame) -> list[dict[Any, Any]]:
-            table = table.reset_index()
-            return (table if "contrast" in table else table.assign(contrast=label)).to_dict(
-                "records"
-            )
-
-        compared = self._contrasts(exposure)
-        label, repeats = compared.labels[0], len(self.fits[self._first].sigma) > 0
+        data = self.fits[self._first].data
+        if exposure is not None:  # a misspelling is an error, where other obstacles are only noted
+            contrasts.exposure_named([data], exposure)
+        try:
+            comparison = self._compared(self._contrasts(exposure))
+        except InputError as error:
+            comparison = {"effects": [], "differences": [], "why_no_differences": str(error)}
         record = {
             "hetbias": hetbias.__version__,
             "by": self.by,
@@ -148,20 +127,15 @@ class StrataComparison:
             "rows_read": self._rows_read,
             "dropped": self.dropped,
             "strata": [{"stratum": stratum} | fit.record() for stratum, fit in self.fits.items()],
-            "exposure": compared.variable,
-            "effects": listed(self.effects(exposure)),
-            "differences": listed(self.differences(exposure)),
             "share_groups": any(map(self._shares_groups, self._others)),
-            "explaining_variances": [] if repeats else listed(self.explaining_variances(exposure)),
         }
-        return StrataSummary(record)
+        return StrataSummary(record | comparison)
 
     def __repr__(self) -> str:
         return f"<StrataComparison by {self.by!r}, {self.nobs:,} rows; see .summary()>"
 
     def _contrasts(self, exposure: str | None) -> Contrasts:
         data = self.fits[self._first].data
-        exposure = next(iter(data.parsed.covariates), "") if exposure is None else exposure
         compared = contrasts.of_exposure(data, exposure)
         for name in compared.covariates:
             for stratum, fit in self.fits.items():
@@ -172,11 +146,52 @@ class StrataComparison:
                     )
         return compared
 
-    def _effects(self, exposure: str | None) -> Iterator[tuple[str, dict[Any, Effect]]]:
+    def _compared(self, compared: Contrasts) -> dict[str, Any]:
+        tables = {"effects": self._effects(compared), "differences": self._differences(compared)}
+        if not len(self.fits[self._first].sigma):
+            tables["explaining_variances"] = self._variances(compared, _SUPPOSED)
+        rows = {name: table.reset_index().to_dict("records") for name, table in tables.items()}
+        return {"exposure": compared.variable} | rows
+
+    def _effects(self, compared: Contrasts, alpha: float = 0.05) -> pd.DataFrame:
+        rows = {}
+        for label, effects in self._by_contrast(compared):
+            for stratum, effect in effects.items():
+                for measure, estimand in _measures(effect).items():
+                    rows[stratum, measure, label] = estimand.value, *self._error(stratum, estimand)
+        return self._with_tests(rows, alpha)
+
+    def _differences(self, compared: Contrasts, alpha: float = 0.05) -> pd.DataFrame:
+        rows = {}
+        for label, effects in self._by_contrast(compared):
+            reference = _measures(effects[self._first])
+            for stratum in self._others:
+                for measure, estimand in _measures(effects[stratum]).items():
+                    error = self._error_of_difference(stratum, estimand, reference[measure])
+                    rows[stratum, measure, label] = (
+                        estimand.value - reference[measure].value,
+                        *error,
+                    )
+        return self._with_tests(rows, alpha)
+
+    def _variances(self, compared: Contrasts, variances: Iterable[float]) -> pd.DataFrame:
+        rows = {}
+        for label, effects in self._by_contrast(compared):
+            for stratum in self._others:
+                pair = self._first, stratum
+                weaker, stronger = sorted(pair, key=lambda s: abs(effects[s].conditional().value))
+                for each in variances:
+                    needed, common = matching_variance(
+                        effects[stronger].by_row, effects[weaker].by_row, each
+                    )
+                    rows[stratum, each, label] = stronger, needed, common
+        columns = ["stronger", "matching_variance", "conditional"]
+        return indexed(rows, ["stratum", "variance", "contrast"], columns)
+
+    def _by_contrast(self, compared: Contrasts) -> Iterator[tuple[str, dict[Any, Effect]]]:
         """For each contrast, the effect in every stratum."""
-        compared = self._contrasts(exposure)
         by_stratum = [
-            compared.effects(Scenarios(fit.data, {}), fit.errors.fit.estimate[:, 0])
+            compared.estimable_effects(fit.data, fit.errors.fit.estimate[:, 0])
             for fit in self.fits.values()
         ]
         for label, *effects in zip(compared.labels, *by_stratum, strict=True):
@@ -218,9 +233,7 @@ class StrataComparison:
         reach, df = margin(checks.risk("alpha", alpha), table.df, table.se), table.pop("df")
         p_value = two_sided_p(table.estimate / table.se, df)
         lower, upper = table.estimate - reach, table.estimate + reach
-        return without_a_lone_contrast(
-            table.assign(lower=lower, upper=upper, p_value=p_value, df=df)
-        )
+        return table.assign(lower=lower, upper=upper, p_value=p_value, df=df)
 
 
 def _measures(effect: Effect) -> dict[str, Estimand]:
