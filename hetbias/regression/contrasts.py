@@ -62,9 +62,9 @@ def of_covariate(data: Dataset, name: str) -> Contrasts:
     levels = data.categories(name)
     if levels is None:
         values = data.frame[name].to_numpy()
-        low = values.min()
-        if low % 1 == 0 and ((values == low) | (values == low + 1)).all():
-            levels = [int(low), int(low) + 1] if values.max() > low or low != 1 else [0, 1]
+        high = values.max()
+        if high % 1 == 0 and ((values == high) | (values == high - 1)).all():
+            levels = [int(high) - 1, int(high)]
     if levels is None:
         return _raised(name, 1)
     return _levels(name, {str(level): {name: level} for level in levels})
