@@ -19,6 +19,7 @@ parts:
       - file: notebooks/explore
       - file: notebooks/real-data
       - file: notebooks/sensitivity
+      - file: notebooks/trial
       - file: notebooks/own-study
   - caption: Beyond the papers
     numbered: 1
@@ -43,6 +44,7 @@ parts:
       - file: book/manual/bias
       - file: book/manual/fit
       - file: book/manual/compare
+      - file: book/manual/power
       - file: book/manual/intervals
       - file: book/manual/simulate
       - file: book/manual/performance

@@ -27,6 +27,8 @@ def commands(folder: Path) -> None:
     heading("Commands", ["Command"], ["Seconds", "Peak MB"])
     command("`import hetbias`", sys.executable, "-c", "import hetbias", repeats=5)
     command("`hetbias bias`", *HETBIAS, "bias", "--p0=.2", "--p1=.6", "--variance=1", repeats=5)
+    trial = "power", "--risk0=.3", "--risk1=.15", "--observed-icc=.05", "--size=50", "--cv=.6"
+    command("`hetbias power`, with its curve", *HETBIAS, *trial, repeats=3)
     command("`hetbias run shrinkage`", *HETBIAS, "run", "shrinkage", "-o", folder / "first")
     thirty = "-p", "clusters", 30, "-o", folder / "second"
     command("`hetbias run paper2 -p clusters 30`", *HETBIAS, "run", "paper2", *thirty)

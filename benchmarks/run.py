@@ -106,6 +106,32 @@ def comparing() -> None:
             row(name, categories, 1000 * times["fit"], 1000 * times["summary"])
 
 
+def trials() -> None:
+    numbers = ["Wald, ms", "Adjusted, ms", "glmm, ms", "÷ Wald", "Target", "÷ adjusted", "Target"]
+    heading("One replicate of a trial of 30 clusters", ["Size", "cv"], [*numbers, "Gap"])
+    for cv in 0, 0.6:
+        for size in 5, 50, 500, 5_000:
+            found = work("trial", size=size, cv=cv)
+            wald, adjusted, glmm = (1000 * found[name] for name in ("wald", "adjusted", "glmm"))
+            ratios = glmm / wald, verdict(8, glmm >= 8 * wald)
+            ratios += glmm / adjusted, verdict(3, glmm >= 3 * adjusted)
+            row(f"{size:,}", f"{cv}", wald, adjusted, glmm, *ratios, f"{found['gap']:.0e}")
+    heading("`clusters_needed`", ["Risks", "Observed ICC", "Size", "cv"], ["Clusters", "Seconds"])
+    for risk0, risk1, icc, size, cv in (
+        (0.3, 0.15, 0.05, 50, 0),
+        (0.3, 0.15, 0.05, 50, 0.6),
+        (0.02, 0.01, 0.002, 5_000, 0.8),
+        (0.1, 0.07, 0.02, 100, 0.6),
+        (0.5, 0.45, 0.05, 30, 0.5),
+        (0.2, 0.17, 0.2, 4, 0.4),
+    ):
+        found = work(
+            "clusters_needed", risk0=risk0, risk1=risk1, observed_icc=icc, size=size, cv=cv
+        )
+        clusters = " to ".join(f"{count:,}" for count in dict.fromkeys(found["found"]))
+        row(f"{risk0} and {risk1}", f"{icc}", f"{size:,}", f"{cv}", clusters, found["seconds"])
+
+
 def bias() -> None:
     heading("The exact bias", *COLUMNS)
     truth, ours = (work("bias", tool=tool) for tool in ("truth", "hetbias"))
@@ -179,7 +205,7 @@ def verdict(target: float, met: bool) -> str:
 
 
 if __name__ == "__main__":
-    sections = chosen(replicates, fits, others, adjustment, comparing, bias, scaling)
+    sections = chosen(replicates, fits, others, adjustment, comparing, trials, bias, scaling)
     if not HAS_LME4:
         print("R with lme4 is not installed, so its rows are left out.")
     for section in sections:

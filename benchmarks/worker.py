@@ -93,6 +93,34 @@ def simulate(_: Path, table: int, models: list[str]) -> dict[str, Any]:
     return {"seconds": seconds * _PEERS_REPS / study.reps, "estimates": estimates}
 
 
+def trial(_: Path, size: int, cv: float) -> dict[str, Any]:
+    """Seconds a replicate of 30 clusters. The tools take turns, and glmm fits the first 20."""
+    import hetbias as hb
+
+    design = hb.Design.trial(0.3, 0.15, observed_icc=0.05, size=size, cv=cv, clusters=30)
+    run = partial(hb.simulate, design, "level2", 2_000, n_jobs=1, progress=False)
+    study = run()
+    cases = [jobs.Case(study.data(rep=rep), ["x"], ["cluster"]) for rep in range(20)]
+    calls = list(map(tools.glmm_tuned, cases))
+    rounds = [
+        {i: timed(partial(run, inference=i), 3)[0] / study.reps for i in ("wald", "adjusted")}
+        | {"glmm": timed(lambda: [call() for call in calls], 10)[0] / len(calls)}
+        for _ in range(4)
+    ]
+    ours = study.replicates.estimate[: 3 * len(calls)]
+    gap = np.abs(np.concatenate([call() for call in calls]) - ours).max()
+    return pd.DataFrame(rounds).min().to_dict() | {"gap": gap}
+
+
+def clusters_needed(_: Path, **trial: Any) -> dict[str, Any]:
+    """Each seed takes its own path to the answer, so this is the median of five."""
+    import hetbias as hb
+
+    runs = [timed(partial(hb.clusters_needed, **trial, seed=seed), 1) for seed in range(1, 6)]
+    seconds, found = zip(*runs, strict=True)
+    return {"seconds": np.median(seconds), "found": [min(found), max(found)]}
+
+
 def bias(_: Path, tool: str) -> dict[str, Any]:
     """100,000 points. The loop is timed on 1,000 of them, and errors are taken there."""
     rng, sampled = np.random.default_rng(1), 1_000

@@ -19,6 +19,7 @@ _HOMES = {
     "StrataComparison": "regression.strata",
     "Study": "simulation.study",
     "bias": "theory.shrinkage",
+    "clusters_needed": "simulation.power",
     "compare_models": "regression.comparison",
     "compare_strata": "regression.strata",
     "conditional": "theory.shrinkage",
@@ -30,8 +31,10 @@ _HOMES = {
     "marginal_risk": "theory.marginal",
     "plot_decomposition": "display.plots",
     "plot_lollipop": "display.plots",
+    "plot_power": "display.plots",
     "plot_sensitivity": "display.plots",
     "plot_zip": "display.plots",
+    "power": "simulation.power",
     "sensitivity": "theory.sensitivity",
     "simulate": "simulation.runner",
 }
@@ -44,6 +47,7 @@ if TYPE_CHECKING:
     from hetbias.checks import RunError as RunError
     from hetbias.display.plots import plot_decomposition as plot_decomposition
     from hetbias.display.plots import plot_lollipop as plot_lollipop
+    from hetbias.display.plots import plot_power as plot_power
     from hetbias.display.plots import plot_sensitivity as plot_sensitivity
     from hetbias.display.plots import plot_zip as plot_zip
     from hetbias.regression.comparison import ModelComparison as ModelComparison
@@ -53,6 +57,8 @@ if TYPE_CHECKING:
     from hetbias.regression.strata import StrataComparison as StrataComparison
     from hetbias.regression.strata import compare_strata as compare_strata
     from hetbias.simulation.design import Design as Design
+    from hetbias.simulation.power import clusters_needed as clusters_needed
+    from hetbias.simulation.power import power as power
     from hetbias.simulation.runner import simulate as simulate
     from hetbias.simulation.store import load as load
     from hetbias.simulation.study import Study as Study

@@ -57,8 +57,6 @@ def test_unequal_shares_and_cluster_sizes():
     assert by_cluster.x.mean().tolist() == approx([0.3] * 4)
     refitted = hb.fit("y ~ x", study.data(rep=2), ["cluster", "individual"])
     assert study.estimates(0, "nested", "beta")[0][2] == approx(refitted.params.x, abs=1e-6)
-    with pytest.raises(hb.InputError, match="multiple"):
-        hb.Design(clusters=5, individuals=[10, 30])
 
 
 def test_the_robust_model_has_statsmodels_errors():

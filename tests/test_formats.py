@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from hetbias.publishing import catalogue, parameters, records, report
 from hetbias.simulation import runner, store
 
 FORMATS = Path(__file__).parent / "formats"
+NEW_IN_FORMAT_3 = "cv", "allocation", "as_counts"
 
 
 def snapshot(folder):
@@ -33,7 +35,9 @@ def save_in_format_1(folder, reps, finished):
         with np.load(path) as block:
             arrays = {model.name: block[model.name][:4] for model in study.models}
         np.savez(path, **arrays)
-    edit_manifest(folder, format_version=1, inference=None, reps=finished)
+    designs = json.loads((folder / "study.json").read_text())["designs"]
+    designs = [{k: v for k, v in each.items() if k not in NEW_IN_FORMAT_3} for each in designs]
+    edit_manifest(folder, format_version=1, inference=None, reps=finished, designs=designs)
     return study.replicates
 
 
@@ -59,7 +63,40 @@ def test_the_sample_of_format_1_is_extended(tmp_path):
     longer = hb.simulate(old.designs, old.models, 3, old.seed, output=folder).replicates
     same(old, longer[longer.rep < 2])
     same(hb.load(folder), longer)
-    assert json.loads((folder / "study.json").read_text())["format_version"] == 2
+    assert json.loads((folder / "study.json").read_text())["format_version"] == 3
+
+
+def test_unequal_clusters_from_0_2_0_open_as_alternate_and_extend_only_as_that(tmp_path):
+    folder = shutil.copytree(FORMATS / "study-1-alternate", tmp_path / "study")
+    old, before = hb.load(folder), snapshot(folder)
+    assert old.designs[0].allocation == "alternate"
+    for rep in range(2):
+        refitted = hb.fit("y ~ x", old.data(rep=rep), "cluster").params.x
+        assert old.estimates(0, "level2", "beta")[0][rep] == pytest.approx(refitted, abs=1e-5)
+    random = replace(old.designs[0], allocation="random")
+    with pytest.raises(hb.InputError, match='which have allocation="alternate"'):
+        hb.simulate(random, "level2", 5, output=folder)
+    assert snapshot(folder).items() >= before.items()
+    longer = hb.simulate(old.designs, "level2", 5, output=folder).replicates
+    same(old, longer[longer.rep < 2])
+    assert hb.load(folder).designs == old.designs != [random]
+
+
+def test_the_sample_of_format_3_holds_the_numbers_that_its_designs_still_give():
+    stored = hb.load(FORMATS / "study-3")
+    fresh = hb.simulate(stored.designs, stored.models, stored.reps, inference="adjusted")
+    assert (stored.designs[0].cv, stored.designs[0].allocation) == (0.6, "random")
+    pd.testing.assert_frame_equal(stored.replicates, fresh.replicates, atol=1e-5, rtol=1e-3)
+
+
+@pytest.mark.parametrize("notebook", ["own-study", "level1"])
+def test_an_older_record_reruns_with_alternate_allocation(tmp_path, notebook):
+    found = []
+    for version in 1, 2, 3:
+        record = f"format_version: {version}\nnotebook: {notebook}\nparameters: {{}}"
+        (tmp_path / "record.yml").write_text(record)
+        found.append(records.read(tmp_path / "record.yml", None)[1].get("allocation"))
+    assert found == ["alternate", "alternate", None]
 
 
 def test_resuming_format_1_keeps_even_the_blocks_that_it_does_not_need(tmp_path, monkeypatch):
@@ -139,7 +176,7 @@ def test_a_run_does_not_finish_a_study_that_took_its_folder(tmp_path):
     same(hb.load(folder), second.replicates)
 
 
-@pytest.mark.parametrize("sample", ["record-1.yml", "record-2.yml"])
+@pytest.mark.parametrize("sample", ["record-1.yml", "record-2.yml", "record-3.yml"])
 def test_a_record_opens(sample):
     page, given = records.read(FORMATS / sample, None)
     values = page.notebook.check(parameters.typed(page.notebook, given))
@@ -173,7 +210,7 @@ def test_format_1_reruns_the_books_notebooks_with_wald(
 
 
 @pytest.mark.parametrize(
-    ("version", "message"), [(1, "cannot be found"), (2, "cannot be found"), (3, "newer format")]
+    ("version", "message"), [(1, "cannot be found"), (2, "cannot be found"), (4, "newer format")]
 )
 def test_a_lost_notebook_is_not_mistaken_for_the_books(hetbias, tmp_path, version, message):
     record = f"format_version: {version}\nnotebook: mine/shrinkage.md\nparameters: {{}}"

@@ -24,7 +24,7 @@ def answer(panel, **typed):
         ("design", {"repeats": "1"}, "repeats"),
         ("design", {"clusters": "1"}, "clusters"),
         ("design", {"clusters": "5000"}, "clusters"),
-        ("design", {"individuals": "5 6 7 8 9"}, "individuals"),
+        ("design", {"individuals": "5 6.5"}, "individuals"),
     ],
 )
 def test_an_error_stands_beside_the_field_at_fault(panel, typed, field):

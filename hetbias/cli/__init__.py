@@ -13,6 +13,7 @@ from hetbias.cli.bias import bias
 from hetbias.cli.book import build, serve
 from hetbias.cli.compare import compare
 from hetbias.cli.fit import fit
+from hetbias.cli.power import power
 from hetbias.cli.run import run
 
 
@@ -48,5 +49,5 @@ def main() -> None:
     """What unobserved heterogeneity does to a logistic regression."""
 
 
-for command in build, serve, run, bias, fit, compare:
+for command in build, serve, run, bias, fit, compare, power:
     main.add_command(command)

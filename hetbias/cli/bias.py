@@ -10,19 +10,10 @@ import click
 import hetbias
 from hetbias.checks import InputError
 from hetbias.cli import options
-from hetbias.display.bias import sensitivity_rows
+from hetbias.display.bias import correlations, sensitivity_rows
 from hetbias.display.words import plain, text_table
-from hetbias.inputs.numerals import typed_list
 from hetbias.theory import scales
 from hetbias.theory.sensitivity import ASSUMPTIONS, convert
-
-
-def _amounts(name: str, meaning: str) -> Any:
-    def numbers(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:
-        values = [value for text in given for value in typed_list(text, r"[,\s\[\]]")]
-        return values if given else None
-
-    return click.option(name, multiple=True, callback=numbers, metavar="X[,X...]", help=meaning)
 
 
 @click.command()
@@ -37,10 +28,13 @@ def _amounts(name: str, meaning: str) -> Any:
     type=click.Choice(["marginal", "conditional"]),
     help="Which kind of odds ratio it is.  [default: marginal]",
 )
-@_amounts("--variance", "Heterogeneity as the variance of ε,")
-@_amounts("--sigma", "or as its standard deviation,")
-@_amounts("--icc", "or as an intraclass correlation,")
-@_amounts("--mor", "or as a median odds ratio.")
+@options.numbers("--variance", help="Heterogeneity as the variance of ε,")
+@options.numbers("--sigma", help="or as its standard deviation,")
+@options.numbers("--icc", help="or as the latent ICC, σ² / (σ² + π²/3),")
+@options.numbers(
+    "--observed-icc", "--observed_icc", help="or as the ICC of 0/1 outcomes among the unexposed,"
+)
+@options.numbers("--mor", help="or as a median odds ratio.")
 @options.plot("the converted odds ratio")
 @options.as_json
 def bias(as_json: bool, **flags: Any) -> None:
@@ -62,9 +56,10 @@ def bias(as_json: bool, **flags: Any) -> None:
             "with --risk0. Only the last takes --interval, --given and --plot."
         )
     compute = hetbias.bias if "p0" in given else hetbias.conditional
-    results = [compute(**given, variance=variance) for variance in scales.variances(amounts)]
+    variances = scales.variances(amounts, given.get("risk0"), given.get("p0"))
+    results = [compute(**given, variance=variance) for variance in variances]
     records = [result.to_dict() for result in results]
-    text = "\n\n".join(map(str, results))
+    text = "\n\n".join(f"{result}\n{correlations(result)}" for result in results)
     click.echo(json.dumps(records if len(records) > 1 else records[0]) if as_json else text)
 
 

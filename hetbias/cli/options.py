@@ -7,10 +7,21 @@ from typing import Any
 import click
 
 from hetbias import checks
+from hetbias.inputs.numerals import typed_list
 from hetbias.simulation.saving import write_whole
 
 PATH = click.Path(path_type=Path)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
+
+
+def numbers(*names: str, **settings: Any) -> Any:
+    """An option for a list of numbers. It is None if it is not given."""
+
+    def read(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:
+        values = [value for text in given for value in typed_list(text, r"[,\s\[\]]")]
+        return values if given else None
+
+    return click.option(*names, multiple=True, callback=read, metavar="X[,X...]", **settings)
 
 
 def plot(what: str) -> Any:

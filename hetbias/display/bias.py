@@ -4,9 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from hetbias.display.words import number, plain, ratio, text_table
+from hetbias.arrays import logit
+from hetbias.display.words import number, ratio, text_table
+from hetbias.theory import scales
+from hetbias.theory.marginal import conditional_log_odds
 from hetbias.theory.sensitivity import OTHER
 from hetbias.theory.shrinkage import Bias
+
+SCALE_HEADINGS = {
+    "variance": "Variance",
+    "sigma": "σ",
+    "icc": "Latent ICC",
+    "observed_icc": "Observed ICC",
+    "mor": "Median OR",
+}
 
 
 def described(bias: Bias) -> str:
@@ -24,16 +35,23 @@ def described(bias: Bias) -> str:
     verdict = "" if abs(bias.total - bias.exact) < 0.05 else " The series is unreliable here."
     return (
         f"{text_table(rows)}\n\n"
-        f"Exact bias at variance {plain(bias.variance)}: {number(bias.exact, 4)}\n"
+        f"Exact bias at variance {bias.variance:,.6g}: {number(bias.exact, 4)}\n"
         f"Paper 1's series: {number(bias.total, 4)} (terms {terms}).{verdict}"
     )
+
+
+def correlations(bias: Bias) -> str:
+    """Both ICCs, if the heterogeneity is normal."""
+    latent = scales.intraclass_correlation(bias.variance)
+    log_odds = conditional_log_odds(logit(bias.risk0), bias.variance)  # p0 may have rounded to 1
+    observed = scales.observed_correlation(log_odds, bias.variance)
+    return f"Latent ICC: {latent:.3g}. Observed ICC, among the unexposed: {observed:.3g}."
 
 
 def sensitivity_rows(columns: Any, given: str) -> list[list[str]]:
     """The result of `sensitivity` as text: a row of headings, then a row for each variance."""
     other = OTHER[given]
-    headings = {"variance": "Variance", "sigma": "σ", "icc": "ICC", "mor": "Median OR"}
-    headings[f"{other}_odds_ratio"] = f"{other.capitalize()} odds ratio"
+    headings = SCALE_HEADINGS | {f"{other}_odds_ratio": f"{other.capitalize()} odds ratio"}
     if f"{other}_lower" in columns:
         headings |= {f"{other}_lower": "Lower", f"{other}_upper": "Upper"}
     values = zip(*(columns[name] for name in headings), strict=True)

@@ -1,4 +1,4 @@
-"""Figures of a sensitivity analysis, a fit, a comparison and a simulation study."""
+"""Figures of a sensitivity analysis, a fit, a comparison, a trial's power and a study."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 _SCALES = {
     "variance": "Variance of the heterogeneity, σ²",
     "sigma": "Standard deviation of the heterogeneity, σ",
-    "icc": "Intraclass correlation",
+    "icc": "Latent intraclass correlation",
+    "observed_icc": "Observed intraclass correlation, among the unexposed",
     "mor": "Median odds ratio",
 }
 _NAMED_GROUPS = 30
@@ -33,7 +34,7 @@ _ZIPPED_INTERVALS = 120
 
 @style.applied
 def plot_sensitivity(table: pd.DataFrame, scale: str = "variance") -> Figure:
-    """The frame from `sensitivity`, against ``variance``, ``sigma``, ``icc`` or ``mor``."""
+    """The frame from `sensitivity`, against any of its five scales of heterogeneity."""
     given = table.attrs.get("given", "marginal")
     table = table.sort_values(checks.choice("scale", scale, _SCALES))
     figure, axes = style.subplots()
@@ -111,6 +112,29 @@ def caterpillar(effects: pd.DataFrame) -> Figure:
         axes.set_xticks(rank + 1, names, rotation=90, parse_math=False)
     axes.set_xlabel(f"{effects.index.names[-1]}, in order of predicted effect", parse_math=False)
     axes.set_ylabel("Effect on the log odds")
+    return figure
+
+
+@style.applied
+def plot_power(table: pd.DataFrame) -> Figure:
+    """The frame from `power`: both rates with two Monte Carlo errors, and the formula's power."""
+    if not isinstance(table, pd.DataFrame) or "false_positive" not in table:
+        raise checks.InputError("Give the frame that power() returns.")
+    rows = table.sort_values("clusters")
+    figure, axes = style.subplots()
+    axes.plot(rows.clusters, 100 * rows.formula, "x--", color=style.GREY, label="Power by formula")
+    for rate, label, colour, marker in (
+        ("power", "Simulated power", style.BLUE, "o-"),
+        ("false_positive", "False positives", style.ORANGE, "s-"),
+    ):
+        value, error = 100 * rows[rate], 200 * rows[f"{rate}_mcse"]
+        axes.errorbar(rows.clusters, value, error, fmt=marker, color=colour, label=label)
+    style.reference(axes, y=100 * table.attrs.get("alpha", 0.05))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 4, 5, 10], min_n_ticks=1))
+    axes.set(
+        xlabel="Clusters, in both arms together", ylabel="Significant trials, %", ylim=(0, 102)
+    )
+    style.legend_above(figure)
     return figure
 
 

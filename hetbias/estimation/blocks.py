@@ -53,6 +53,10 @@ class Block:
         return bool(self.unit_trials.max() > HUGE)
 
     @cached_property
+    def single_trials(self) -> bool:
+        return bool((self.trials == 1).all())
+
+    @cached_property
     def by_dataset(self) -> Runs:
         return Runs(self.dataset)
 
@@ -68,6 +72,8 @@ class Block:
 
 def pick(index: IntArray, *arrays: NDArray[Any]) -> list[Any]:
     """The units at the sorted positions `index` from each of a block's arrays, laid out alike."""
+    if index[-1] - index[0] == len(index) - 1:
+        return [array[..., index[0] : index[-1] + 1] for array in arrays]
     return [
         array.mT.take(index, axis=-2).mT
         if array.ndim > 1 and array.shape[-2] >= _TALL
@@ -81,25 +87,18 @@ def pack(cells: Cells, cluster_of_unit: IntArray, merge: bool = True) -> list[Bl
     starts = run_starts(cells.unit)
     sizes = np.diff(starts, append=len(cells.unit))
     clusters, datasets = int(cluster_of_unit.max()) + 1, cells.events.shape[1]
-    # Merging needs repeated covariates, and a unit's outcomes to fit in one integer.
-    merge = merge and 2 * (cells.kind.max() + 1) <= len(cells.kind)
+    merge = merge and 2 * (cells.kind.max() + 1) <= len(cells.kind)  # covariates must repeat
     blocks = []
     for units in batches_by_size(sizes, datasets * len(cells.unit), _BLOCK_OVERHEAD):
         units = units[np.argsort(cluster_of_unit[units], kind="stable")]
         position = np.arange(sizes[units].max())[:, None]
         cell = starts[units] + np.minimum(position, sizes[units] - 1)
         real = position < sizes[units]
-        trials = cells.trials[cell] * real
+        trials = cells.trials.take(cell, axis=0) * real[..., None]
         events = cells.events.take(cell, axis=0) * real[..., None]
-        base = int(trials.max()) + 1
-        if merge and len(position) * np.log2(base) + np.log2(len(units)) < 52:
-            design = label_rows([*cells.kind[cell], *trials, cluster_of_unit[units]])
-            dataset, chosen, events, weight = _patterns(events, design, base)
-        else:
-            dataset, chosen = np.divmod(np.arange(events[0].size), len(units))
-            events = events.transpose(0, 2, 1).reshape(len(position), -1)
-            weight = np.ones(len(chosen))
-        cell, trials, units = cell.take(chosen, axis=1), trials.take(chosen, axis=1), units[chosen]
+        alike = [*cells.kind[cell], cluster_of_unit[units]] if merge else None
+        dataset, chosen, trials, events, weight = _side_by_side(trials, events, alike)
+        cell, units = cell.take(chosen, axis=1), units[chosen]
         if len(position) >= _TALL:
             x, trials, events = (
                 cells.x.T.take(cell.T, axis=1).mT,
@@ -116,18 +115,44 @@ def pack(cells: Cells, cluster_of_unit: IntArray, merge: bool = True) -> list[Bl
     return blocks
 
 
-def _patterns(
-    events: FloatArray, design: IntArray, base: int
-) -> tuple[IntArray, IntArray, FloatArray, FloatArray]:
-    """Each data set's distinct pairs of design and outcomes, in the order of the units.
+def _side_by_side(
+    trials: FloatArray, events: FloatArray, alike: list[IntArray] | None
+) -> tuple[IntArray, IntArray, FloatArray, FloatArray, FloatArray]:
+    """From (cells, units, data sets) to (cells, units of every data set), less the empty ones.
 
-    Returns the data set, a unit with that design, the outcomes, and the number of such units.
+    Units with equal counts merge, if they also agree in every label of `alike`. Returns each one's
+    data set, its position among the units, its trials and events, and how many it stands for.
     """
     cells, units, _ = events.shape
+    shared, base = trials.shape[-1] == 1, int(trials.max()) + 1
+    counts = events if shared else np.concatenate([events, trials])
+    # Merging needs a unit's counts to fit in one integer.
+    if alike and len(counts) * np.log2(base) + np.log2(units) < 52:
+        design = label_rows([*alike, *(trials[..., 0] if shared else [])])
+        dataset, unit, counts, weight = _patterns(counts, design, base)
+    else:
+        dataset, unit = np.divmod(np.arange(counts[0].size), units)
+        counts, weight = counts.transpose(0, 2, 1).reshape(len(counts), -1), np.ones(len(unit))
+    trials = trials[..., 0].take(unit, axis=1) if shared else counts[cells:]
+    events, present = counts[:cells], np.flatnonzero(trials.any(axis=0))
+    if len(present) < len(unit):
+        dataset, unit, weight = dataset[present], unit[present], weight[present]
+        trials, events = trials.take(present, axis=1), events.take(present, axis=1)
+    return dataset, unit, trials, events, weight
+
+
+def _patterns(
+    counts: FloatArray, design: IntArray, base: int
+) -> tuple[IntArray, IntArray, FloatArray, FloatArray]:
+    """Each data set's distinct pairs of design and counts, in the order of the units.
+
+    Returns the data set, a unit with that design, the counts, and the number of such units.
+    """
+    cells, units, _ = counts.shape
     example = np.empty(design.max() + 1, dtype=np.int64)
     example[design] = np.arange(units)
     digits = base ** np.arange(cells)
-    outcomes = np.einsum("m,mur->ru", digits.astype(float), events).astype(np.int64)
+    outcomes = np.einsum("m,mur->ru", digits.astype(float), counts).astype(np.int64)
     keys = np.sort(np.add(outcomes, example[design] * base**cells, order="C"), axis=1)
     fresh = np.ones(keys.shape, dtype=bool)
     fresh[:, 1:] = keys[:, 1:] != keys[:, :-1]

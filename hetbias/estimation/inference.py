@@ -181,7 +181,7 @@ class Inference:
             return self.group_report.scores[None]
         cells = self._cells
         risk = expit(self.fit.optimum.theta.T @ cells.x.T + cells.offset)
-        residual = cells.events.T - cells.trials * risk
+        residual = cells.events.T - cells.trials.T * risk
         return np.add.reduceat(residual[:, None] * cells.x.T, run_starts(cells.unit), axis=-1)
 
 

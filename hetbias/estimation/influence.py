@@ -75,7 +75,7 @@ class Influences:
         if not self._errors.adjusted:
             return working @ plain_influence(inverse[None], scores)[0]
         cells = sample.collapse(self._clusters)
-        x = np.sqrt(cells.trials) * cells.x.T
+        x = np.sqrt(cells.trials.T) * cells.x.T
         return working @ BellMcCaffrey(inverse[None], scores, x[None], cells.unit).influence[0]
 
     def _on_total(self, by_trial: FloatArray) -> FloatArray:

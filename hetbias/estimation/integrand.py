@@ -82,6 +82,11 @@ class Integrand:
             odds, step = (self.odds * np.exp(self.anchor))[:, None], t - self.anchor
             growth = odds / (1 + odds) * np.expm1(step)
             return block.unit_events * step - self.over_trials(np.log1p(growth.clip(1e-16 - 1)))
+        if block.single_trials and not block.tall:  # one logarithm a unit, not one a cell
+            with np.errstate(over="ignore"):
+                product = one_plus_odds.prod(axis=0)
+            if product.max() < np.inf:
+                return block.unit_events * t - np.log(product)
         return block.unit_events * t - self.over_trials(np.log(one_plus_odds))
 
     def slope(self, no_event: FloatArray) -> FloatArray:

@@ -41,7 +41,7 @@ class Precision:
 def cell_weights(cells: Cells, beta: FloatArray) -> FloatArray:
     """Trials × p(1 − p) under a logistic fit, as (data sets, 1, cells). It is never quite 0."""
     risk = expit(beta.T @ cells.x.T + cells.offset)
-    return (cells.trials * risk * (1 - risk))[:, None] + 1e-100
+    return (cells.trials.T * risk * (1 - risk))[:, None] + 1e-100
 
 
 class Linearised:
@@ -53,10 +53,12 @@ class Linearised:
         weight, totals = (np.add.reduceat(v, starts, -1) for v in (self._cell_weight, weighted))
         self._within = weighted @ x.T - (totals / weight) @ totals.mT
         self._order, self._cluster = np.arange(len(starts)), None
+        self._groups = np.count_nonzero(cells.unit_trials, axis=0)[:, None]
         if cluster_of_unit is not None:
             self._order = np.argsort(cluster_of_unit, kind="stable")
             weight, totals = weight.take(self._order, -1), totals.take(self._order, -1)
             self._cluster = cluster_of_unit[self._order]
+            self._groups = np.insert(self._groups, 0, self._cluster[-1] + 1, axis=1)
         self._weight, self._mean = weight, totals / weight
 
     def at(self, variances: FloatArray) -> Precision:
@@ -78,13 +80,12 @@ class Linearised:
         share = v @ lost
         paired = np.einsum("rkij,rlji->rkl", share, share)
         penalty_hessian = paired / 2 - np.einsum("rij,rklji->rkl", covariance, twice)
-        counts = np.array([total.shape[-1] for total in totals])
         return Precision(
             covariance=covariance,
             slope=share @ v,
             between=v @ of_groups @ v,
             reweighting=(v[:, None] @ twice - share[:, :, None] @ share[:, None]) @ v[:, None],
-            spare_groups=counts - np.einsum("rij,rkji->rk", covariance, of_groups),
+            spare_groups=self._groups - np.einsum("rij,rkji->rk", covariance, of_groups),
             penalty=np.linalg.slogdet(covariance).logabsdet / 2,
             penalty_gradient=np.einsum("rkii->rk", share) / 2,
             penalty_hessian=penalty_hessian,

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from hetbias.arrays import BoolArray, FloatArray, IntArray
+from hetbias.arrays import BoolArray, FloatArray, IntArray, run_starts
 from hetbias.estimation.blocks import pack
 from hetbias.estimation.derivatives import GroupReport
 from hetbias.estimation.logistic import Logistic
@@ -137,7 +137,7 @@ def fit_logistic(sample: Sample, start: FloatArray | None = None) -> Fit:
         levels=0,
         tolerance=TOLERANCE / 20,
         noise=0,
-        least_information=1e-12 * sample.trials.sum(),  # well above rounding error
+        least_information=1e-12 * sample.trials.sum(axis=0).max(),  # well above rounding error
     )
     return Fit(sample, model.cells, optimum, model.evaluate)
 
@@ -181,10 +181,9 @@ def fit_mixed(logistic: Fit, groups: list[IntArray], hermite: Hermite | None = N
         optimum = search.using(hermite, start, logistic.converged, tolerance=TOLERANCE)
         return Fit(sample, cells, optimum, partial(search.evaluate, rule=hermite))
     optimum = search.climb(start, logistic.converged)
-    for level, labels in enumerate(groups):
-        sizes = np.bincount(labels, weights=sample.trials)
-        if sizes.max() > 2 * sizes.min():
-            optimum = search.other_peaks(optimum, len(beta) + level)
+    for row, sizes in enumerate(_group_sizes(cells, groups), start=len(beta)):
+        uneven = sizes.max(axis=0) > 2 * sizes.min(axis=0, where=sizes > 0, initial=np.inf)
+        optimum = search.other_peaks(optimum, row, uneven)
     optimum = search.checked(optimum, logistic.optimum)
     return Fit(sample, cells, optimum, partial(search.evaluate, rule=EXACT))
 
@@ -204,6 +203,18 @@ def cluster_of_unit(groups: list[IntArray]) -> IntArray:
     if len(groups) == 2:
         cluster[groups[1]] = groups[0]
     return cluster
+
+
+def _group_sizes(cells: Cells, groups: list[IntArray]) -> list[FloatArray]:
+    """For each level, the trials in each group, with the columns of `cells.trials`."""
+    if len(groups) == 1:
+        return [cells.unit_trials]
+    cluster = cluster_of_unit(groups)
+    order = np.argsort(cluster)
+    return [
+        np.add.reduceat(cells.unit_trials[order], run_starts(cluster[order])),
+        cells.unit_trials,
+    ]
 
 
 def _likelihood(cells: Cells, groups: list[IntArray], merge: bool) -> OneLevel | Nested:

@@ -19,7 +19,10 @@ _CLEARLY_INDEPENDENT = 1e-7
 
 @dataclass(frozen=True)
 class Cells:
-    """Rows with equal covariates in one unit, merged into a count. Sorted by unit."""
+    """Rows with equal covariates in one unit, merged into a count. Sorted by unit.
+
+    `events` has a column a data set. So has `trials`, unless they all share one column.
+    """
 
     x: FloatArray
     offset: FloatArray
@@ -28,12 +31,17 @@ class Cells:
     unit: IntArray
     kind: IntArray
 
+    @cached_property
+    def unit_trials(self) -> FloatArray:
+        return np.add.reduceat(self.trials, run_starts(self.unit))
+
 
 @dataclass(frozen=True)
 class Sample:
     """One or more data sets that share their covariates and differ in their outcomes.
 
     `x` is (rows, terms), `events` is (rows, data sets), `trials` and `offset` are (rows,).
+    A simulation's `trials` have columns, as in `Cells`, and are zero where a data set lacks a row.
     """
 
     x: FloatArray
@@ -141,18 +149,18 @@ class Sample:
 
     def collapse(self, unit: IntArray) -> Cells:
         """The cells of each unit, in working covariates."""
-        working = self.working
+        working, trials = self.working, self.trials.reshape(len(unit), -1)
         key = unit * (self._kind.max() + 1) + self._kind
         if (key[1:] > key[:-1]).all():
             events = np.asarray(self.events, dtype=float)
-            return Cells(working.T, self.offset, self.trials, events, unit, self._kind)
+            return Cells(working.T, self.offset, trials, events, unit, self._kind)
         order = np.argsort(key)
         starts = run_starts(key[order])
         first = order[starts]
         return Cells(
             x=working.take(first, axis=1).T,
             offset=self.offset[first],
-            trials=np.add.reduceat(self.trials[order], starts),
+            trials=_sum_runs(trials, order, starts),
             events=_sum_runs(self.events, order, starts),
             unit=unit[first],
             kind=self._kind[first],

@@ -63,15 +63,15 @@ class Search:
             near = closely(tolerance=_CLOSE_STEP, iterations=6)
         return self.using(EXACT, near.theta, wanted, tolerance=TOLERANCE)
 
-    def other_peaks(self, found: Optimum, row: int) -> Optimum:
+    def other_peaks(self, found: Optimum, row: int, uneven: BoolArray) -> Optimum:
         """The best of `found` and the peaks on either side of it in one σ.
 
-        Groups of very different sizes can give one peak near σ = 0 and another further out.
+        Where its groups are `uneven` in size, there can be one near σ = 0 and another further out.
         """
         sigma, far = found.theta[row], found.theta[row + 1 :].max(axis=0, initial=1)
         z_squared = -found.hessian[row, row] * sigma**2
-        may_be_zero = (sigma > TOLERANCE) & (z_squared < _CLEAR_OF_ZERO**2)
-        may_be_far = (sigma < far / 2) & (z_squared < 1)
+        may_be_zero = uneven & (sigma > TOLERANCE) & (z_squared < _CLEAR_OF_ZERO**2)
+        may_be_far = uneven & (sigma < far / 2) & (z_squared < 1)
         hopeless = _HOPELESS + ROUGH.noise * self.groups[-1]
         found = self._restarted(found, row, 0, may_be_zero, hopeless)
         return self._restarted(found, row, far, may_be_far, np.inf)

@@ -44,7 +44,7 @@ def moment_start(
     total, correlation = _variance(within[0], within[1], typical)
 
     # Slopes shrink by exactly 1 − correlation. A rare outcome's log odds move by σ²/2.
-    risk, stretch = (within[4] + 0.5) / (sample.trials.sum() + 1), 1 / (1 - correlation)
+    risk, stretch = (within[4] + 0.5) / (sample.trials.sum(axis=0) + 1), 1 / (1 - correlation)
     shift = total * (risk - 0.5) * (1 - _FADING * correlation) - (stretch - 1) * logit(risk)
     beta = beta * stretch + np.outer(sample.constant, shift)
     if not clusters:

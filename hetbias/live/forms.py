@@ -45,7 +45,7 @@ FIELDS = {
         Field("repeats", "Observations of each", "2"),
         Field("variance1", "Variance at level 1", "0.5"),
         Field("variance2", "Variance at level 2", "0.5"),
-        Field("exposure", "Exposure by", "individual", options=EXPOSURES),
+        Field("exposure", "Exposure by", "individual", options=tuple(EXPOSURES)),
         Field("reps", "Replicates", "200"),
         Field("seed", "Seed", "1"),
     ],

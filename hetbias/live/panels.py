@@ -12,7 +12,7 @@ import numpy as np
 
 import hetbias as hb
 from hetbias import checks
-from hetbias.display.bias import sensitivity_rows
+from hetbias.display.bias import SCALE_HEADINGS, sensitivity_rows
 from hetbias.display.words import number, ratio, strict_json
 from hetbias.inputs.numerals import typed_list
 from hetbias.simulation.drawing import block_size
@@ -104,10 +104,9 @@ def sensitivity(
             _line(fine[scale], fine[f"{other}_{end}"], "sky", style="thin")
             for end in ("lower", "upper")
         ]
-    rows = sensitivity_rows(table, given)
     yield {
-        "table": rows,
-        "charts": [_chart(rows[0][list(table).index(scale)], "Odds ratio", lines)],
+        "table": sensitivity_rows(table, given),
+        "charts": [_chart(SCALE_HEADINGS[scale], "Odds ratio", lines)],
         "numbers": table,
         "python": _python(f"print(hb.sensitivity({_arguments(**settings, **{scale: values})}))"),
     }
@@ -117,7 +116,7 @@ def design(reps: Any, seed: Any, **fields: Any) -> Iterator[Answer]:
     names = ["logistic", "level2", "level1"]
     reps = checks.count("reps", reps, 1, MAX_REPS)
     (chosen,), models, reps, seed = plan(hb.Design(**fields), names, reps, seed)
-    if chosen.rows > MAX_ROWS:
+    if chosen.draws > MAX_ROWS:
         raise checks.InputError(
             f"clusters × individuals × repeats can be at most {MAX_ROWS:,} here.", "clusters"
         )

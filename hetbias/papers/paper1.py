@@ -14,6 +14,7 @@ from hetbias import checks
 from hetbias.arrays import Z_95, expit, logit
 from hetbias.papers import verdicts
 from hetbias.simulation.design import Design
+from hetbias.simulation.layouts import fixed_layout
 from hetbias.simulation.study import Study
 from hetbias.theory.enumeration import finite_sample
 from hetbias.theory.series import PAPER_ORDER
@@ -70,7 +71,7 @@ def designs(rows: pd.DataFrame, individuals: int = INDIVIDUALS) -> list[Design]:
 def simulated_cells(rows: pd.DataFrame, study: Study) -> pd.DataFrame:
     """Table 2's simulated bias and Rej%, with `enumerated`, the limit of endless replicates."""
     beta = study.summary().query("model == 'logistic' and term == 'beta'").reset_index()
-    n1 = int(study.designs[0].layout.x.sum())
+    n1 = int(fixed_layout(study.designs[0]).x.sum())
     n0 = study.designs[0].rows - n1
     exact = finite_sample(expit(rows.logit0), expit(rows.logit1), rows.variance, n0, n1)
     shared = rows.assign(reps=beta.reps - beta.failed, failed=beta.failed, sd=exact.sd)

@@ -8,6 +8,7 @@ import base64
 import re
 from collections.abc import Mapping
 from copy import deepcopy
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -39,18 +40,20 @@ class PageWriter:
             is_heading = cell.cell_type == "markdown" and cell.source.startswith("# ")
             if is_heading and "title" not in self._opening:
                 self._opening["title"], _, cell.source = cell.source.partition("\n")
-            if cell.cell_type != "code":
-                body.append(cell)
-            elif _SETUP.intersection(cell.metadata.get("tags", [])):
+            if cell.cell_type == "code" and _SETUP.intersection(_tags(cell)):
                 setup.append(cell.source)
             else:
-                body += self._code_cell(cell)
+                body.append(cell)
+        arranged = []
+        for is_solution, run in groupby(body, lambda cell: "solution" in _tags(cell)):
+            shown = [part for cell in run for part in self._shown(cell)]
+            arranged += _folded("Solution", shown, "solution") if is_solution else shown
         answer = self._opening.get("answer")
         cells = [
             new_markdown_cell(self._opening.get("title", "# Report")),
             new_markdown_cell(_directive("{div} answer", answer) if answer else ""),
-            *_folded("Parameters and imports", new_code_cell("\n\n".join(setup)), "folded-code"),
-            *body,
+            *_folded("Parameters and imports", [new_code_cell("\n\n".join(setup))], "folded-code"),
+            *arranged,
             new_markdown_cell(ending),
         ]
         page = new_notebook(cells=cells, metadata={"language_info": {"name": "python"}})
@@ -58,16 +61,14 @@ class PageWriter:
         path.parent.mkdir(parents=True, exist_ok=True)
         nbformat.write(page, path)
 
-    def _code_cell(self, cell: NotebookNode) -> list[NotebookNode]:
-        for output in cell.outputs:
+    def _shown(self, cell: NotebookNode) -> list[NotebookNode]:
+        for output in cell.get("outputs", []):
             if about := output.get("metadata", {}).get("hetbias"):
                 output.data = {"text/markdown": self._myst(output.data, about)}
-        tags = cell.metadata.get("tags", [])
-        if "solution" in tags:
-            return _folded("Solution", cell, "solution")
-        if "hide-input" in tags and "remove-input" not in tags:
+        tags = _tags(cell)
+        if cell.cell_type == "code" and "hide-input" in tags and "remove-input" not in tags:
             tags.append("remove-input")
-            return [cell, *_folded("Code", new_code_cell(cell.source), "folded-code")]
+            return [cell, *_folded("Code", [new_code_cell(cell.source)], "folded-code")]
         return [cell]
 
     def _myst(self, data: Any, about: Any) -> str:
@@ -124,10 +125,14 @@ def colophon(parameters: Mapping[str, Any], how_to_rerun: str) -> str:
     return _directive("{div} colophon", f"{made}. {how_to_rerun}")
 
 
-def _folded(summary: str, cell: NotebookNode, kind: str) -> list[NotebookNode]:
-    """`cell` behind `summary`. To a screen reader, myst-nb's own folds all have the same name."""
+def _tags(cell: NotebookNode) -> Any:
+    return cell.metadata.get("tags", [])
+
+
+def _folded(summary: str, cells: list[NotebookNode], kind: str) -> list[NotebookNode]:
+    """`cells` behind `summary`. To a screen reader, myst-nb's own folds all have the same name."""
     opening = f'<details class="{kind}"><summary>{summary}</summary>'
-    return [new_markdown_cell(opening), cell, new_markdown_cell("</details>")]
+    return [new_markdown_cell(opening), *cells, new_markdown_cell("</details>")]
 
 
 def _directive(opening: str, content: str) -> str:

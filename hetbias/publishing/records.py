@@ -13,7 +13,13 @@ from hetbias.publishing.catalogue import Notebook, Page
 from hetbias.publishing.parameters import read_file
 from hetbias.simulation.provenance import versions
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+
+_NO_CHOICE = {
+    "1": {"inference": "wald", "allocation": "alternate"},
+    "2": {"allocation": "alternate"},
+}
+"""For each older format, the parameters that had only one value then."""
 
 
 def text(notebook: Notebook, parameters: Mapping[str, Any], output: Path) -> str:
@@ -37,16 +43,14 @@ def read(path: Path, page: Page | None) -> tuple[Page | None, dict[str, Any]]:
     content = read_file(path)
     if "format_version" not in content:
         return page, content
-    if content["format_version"] not in ("1", str(FORMAT_VERSION)):
+    if content["format_version"] not in (*_NO_CHOICE, str(FORMAT_VERSION)):
         raise InputError(f"{path} is in a newer format. Upgrade hetbias to rerun it.")
     given = content.get("parameters")
     if not isinstance(given, dict):
         raise InputError(f"{path} is the record of a run, but has no parameters.")
     page = page or _recorded_page(path, content)
-    has_inference = not page.notebook.folder and "inference" in page.notebook.defaults
-    if content["format_version"] == "1" and has_inference:
-        given = {"inference": "wald"} | given  # the only kind that there was
-    return page, given
+    then = {} if page.notebook.folder else _NO_CHOICE.get(content["format_version"], {})
+    return page, {name: then[name] for name in then if name in page.notebook.defaults} | given
 
 
 def _recorded_page(path: Path, content: Mapping[str, Any]) -> Page:

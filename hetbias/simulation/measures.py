@@ -20,12 +20,12 @@ def performance(results: FloatArray, true: float) -> dict[str, float]:
     measures = {
         "estimate": _mean(estimate),
         "se": _mean(se[finite]),
-        "reject": _share(missed),
+        "reject": proportion(missed),
         "ratio": ratio,
         "bias": _mean(error),
         "sd": sd,
-        "coverage": _share(~missed),
-        "power": _share(p_value[~np.isnan(p_value)] < 0.05),
+        "coverage": proportion(~missed),
+        "power": proportion(p_value[~np.isnan(p_value)] < 0.05),
         "mse": _mean(error**2),
     }
     summary = {"true": true}
@@ -40,11 +40,12 @@ def _mean(values: FloatArray) -> tuple[float, float]:
     return values.mean() if n else np.nan, values.std(ddof=1) / np.sqrt(n) if n > 1 else np.nan
 
 
-def _share(happened: np.ndarray) -> tuple[float, float]:
+def proportion(happened: np.ndarray) -> tuple[float, float]:
+    """The share of replicates in which something happened, and its Monte Carlo error."""
     if not len(happened):
         return np.nan, np.nan
-    share = happened.mean()
-    return share, np.sqrt(share * (1 - share) / len(happened))
+    share = float(happened.mean())
+    return share, (share * (1 - share) / len(happened)) ** 0.5
 
 
 def _spread(estimate: FloatArray, se: FloatArray) -> list[tuple[float, float]]:

@@ -26,9 +26,9 @@ class Replicates:
     """One block of a design's replicates, with the fits that its models share."""
 
     def __init__(self, design: Design, seed: int, block: int) -> None:
-        self._layout, ones = design.layout, np.ones(design.rows)
-        x = np.column_stack([ones, self._layout.x])
-        self.logistic = fit_logistic(Sample(x, draw(design, seed, block), ones, 0 * ones))
+        self._layout, events = draw(design, seed, block)
+        x, trials = np.vander(self._layout.x, 2, increasing=True), self._layout.trials.astype(float)
+        self.logistic = fit_logistic(Sample(x, events, trials, np.zeros(len(x))))
         self._fits: dict[tuple[Groups, int | None], Fit] = {((), None): self.logistic}
 
     def labels(self, groups: Groups) -> list[IntArray]:
@@ -76,7 +76,7 @@ class Model:
         """Each term with the value that it is judged against."""
         truth = {"alpha": design.alpha, "beta": design.beta}
         # Where the variance differs between arms, σ is judged against its average.
-        scale = 1 + (design.variance_ratio - 1) * design.share
+        scale = 1 + (design.variance_ratio - 1) * float(np.mean(design.share))
         one, two = scale * design.variance1, scale * design.variance2
         if len(self.groups) == 1:
             truth["sigma"] = (one + two) ** 0.5
@@ -86,7 +86,7 @@ class Model:
 
     def check(self, design: Design) -> None:
         """Refuse a design that cannot identify this model."""
-        alone = design.rows == design.clusters * design.repeats
+        alone = np.max(design.individuals) == 1
         if "individual" in self.groups and design.repeats == 1:
             raise self._refusal("repeats of at least 2", "repeats")
         if "cluster" in self.groups and design.clusters == 1:
@@ -123,7 +123,7 @@ class Firth(Model):
     def analyse(self, replicates: Replicates, inference: str) -> Inference:
         sample = replicates.logistic.sample
         arms = np.array([1 - sample.x[:, 1], sample.x[:, 1]])
-        events, trials = arms @ sample.events + 0.5, arms.sum(axis=1) + 1
+        events, trials = arms @ sample.events + 0.5, arms @ sample.trials + 1
         fit = fit_logistic(Sample(np.array([[1.0, 0], [1, 1]]), events, trials, np.zeros(2)))
         return Inference(fit, fit, [], inference)
 

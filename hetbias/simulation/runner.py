@@ -22,8 +22,8 @@ from hetbias.simulation.study import Study
 from hetbias.simulation.worker import CODE, FinishedBlock, run_block
 
 _ATTEMPTS = 3
-_WORTH_WORKERS = 35_000_000  # rows × fits that take about as long as starting the workers
-_WORTH_A_TASK = 3_000_000  # rows × fits beside which Dask's cost for each task is small
+_WORTH_WORKERS = 35_000_000  # draws × fits that take about as long as starting the workers
+_WORTH_A_TASK = 3_000_000  # draws × fits beside which Dask's cost for each task is small
 _MAX_BLOCKS_PER_TASK = 10
 
 
@@ -129,7 +129,7 @@ def _fitted(
         for i, block in blocks
     )
     fits = sum(1 + 20 * (len(model.groups) == 2) for model in study.models)
-    work = fits * sum(study.designs[i].rows * reps for (i, _), reps in blocks.items())
+    work = fits * sum(study.designs[i].draws * reps for (i, _), reps in blocks.items())
     backend, configured = get_active_backend()
     if type(backend).__name__ == "DaskDistributedBackend":  # to import it would load Dask
         blocks_per_task = math.ceil(_WORTH_A_TASK * len(blocks) / work)

@@ -5,7 +5,7 @@ import io
 import json
 import os
 import zipfile
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +23,9 @@ from hetbias.simulation.saving import write_whole
 from hetbias.simulation.study import Study
 
 FORMAT = "hetbias-study"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _IDENTITY = ("seed", "inference", "models", "designs")  # what decides a block's numbers
+_BEFORE_FORMAT_3 = {"allocation": "alternate"}
 _DAMAGE = (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile)
 
 
@@ -47,9 +48,11 @@ class Store:
         if not (folder / "study.json").exists():
             _start(folder, study)
         store = cls(folder)
-        stored = _description(store.study(reps=0))
-        changed = [name for name, value in _description(study).items() if stored[name] != value]
-        if changed:
+        stored = store.study(reps=0)
+        if changed := [name for name in _IDENTITY if getattr(stored, name) != getattr(study, name)]:
+            alternate = [replace(design, allocation="alternate") for design in study.designs]
+            if changed == ["designs"] and stored.designs == alternate:
+                changed = ['designs, which have allocation="alternate"']
             raise InputError(
                 f"{folder} holds a study with other {' and '.join(changed)}. Choose a new "
                 "folder, or open that study with hetbias.load."
@@ -68,7 +71,7 @@ class Store:
         """The stored study, with room for its results."""
         stored = self._manifest
         try:
-            designs = [Design(**design) for design in stored["designs"]]
+            designs = [Design(**_BEFORE_FORMAT_3 | design) for design in stored["designs"]]
             models = [restored(model) for model in stored["models"]]
             inference = checks.choice("inference", stored["inference"], INFERENCES)
             size = stored["reps"] if reps is None else reps
@@ -179,7 +182,7 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
         raise InputError(f"Cannot read a study from {path}: {error}.") from None
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise InputError(f"{path} was not written by hetbias. Choose another folder.")
-    if stored.get("format_version") not in (1, FORMAT_VERSION):
+    if stored.get("format_version") not in range(1, FORMAT_VERSION + 1):
         raise InputError(f"{path} is in a newer format. Upgrade hetbias to open it.")
     if stored["format_version"] == 1:
         stored["inference"] = "wald"

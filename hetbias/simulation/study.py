@@ -10,7 +10,7 @@ import pandas as pd
 from hetbias import checks
 from hetbias.arrays import FloatArray
 from hetbias.simulation.design import Design
-from hetbias.simulation.drawing import block_size, draw
+from hetbias.simulation.drawing import block_size, observations
 from hetbias.simulation.measures import performance
 from hetbias.simulation.models import COLUMNS, MODELS, STATUSES, Model
 
@@ -115,9 +115,8 @@ class Study:
     def data(self, design: int = 0, rep: int = 0) -> pd.DataFrame:
         """One replicate's rows, drawn again: `y`, `x`, `individual` and `cluster`."""
         chosen = self.designs[checks.count("design", design, 0, len(self.designs) - 1)]
-        block, column = divmod(checks.count("rep", rep, 0, self.reps - 1), block_size(chosen))
-        y = draw(chosen, self.seed, block)[:, column]
-        return pd.DataFrame({"y": y} | asdict(chosen.layout)).astype(int)
+        rep = checks.count("rep", rep, 0, self.reps - 1)
+        return pd.DataFrame(observations(chosen, self.seed, rep)).astype(int)
 
     def _column(self, design: int, model: str, term: str) -> FloatArray:
         design = checks.count("design", design, 0, len(self.designs) - 1)

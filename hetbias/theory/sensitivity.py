@@ -31,6 +31,7 @@ def sensitivity(
     p0: float | None = None,
     sigma: ArrayLike | None = None,
     icc: ArrayLike | None = None,
+    observed_icc: ArrayLike | None = None,
     mor: ArrayLike | None = None,
 ) -> "pd.DataFrame":
     """Convert an odds ratio between the marginal and conditional scales, a row a variance.
@@ -47,9 +48,10 @@ def sensitivity(
     given
         The scale of `odds_ratio`: ``"marginal"``, as from ordinary logistic regression, or
         ``"conditional"``, as from a random-intercept model.
-    variance, sigma, icc, mor
-        The heterogeneity as variances, standard deviations, intraclass correlations or median
-        odds ratios. Give at most one; the default is six variances from 0 to 4.
+    variance, sigma, icc, observed_icc, mor
+        The heterogeneity as variances, standard deviations, latent intraclass correlations,
+        correlations of two unexposed 0/1 outcomes that share ε, or median odds ratios. Give at
+        most one; the default is six variances from 0 to 4.
 
     Examples
     --------
@@ -59,7 +61,13 @@ def sensitivity(
     """
     import pandas as pd
 
-    amounts = {"variance": variance, "sigma": sigma, "icc": icc, "mor": mor}
+    amounts = {
+        "variance": variance,
+        "sigma": sigma,
+        "icc": icc,
+        "observed_icc": observed_icc,
+        "mor": mor,
+    }
     table = pd.DataFrame(convert(odds_ratio, risk0, p0, interval, given, **amounts))
     table.attrs.update(given=given, assumptions=ASSUMPTIONS)
     return table
@@ -74,10 +82,10 @@ def convert(
     **amounts: Any,
 ) -> dict[str, FloatArray]:
     """The columns of `sensitivity`, without pandas."""
-    variance = scales.variances(amounts)
     effects = np.log(_estimates(odds_ratio, interval))[:, None]
     if (risk0 is None) == (p0 is None):
         raise checks.InputError("Give one baseline risk: risk0 (the average) or p0 (at ε = 0).")
+    variance = scales.variances(amounts, risk0, p0)
     name, value = ("risk0", risk0) if p0 is None else ("p0", p0)
     known = np.full_like(variance, logit(checks.risk(name, value)))
     if p0 is None:
@@ -99,7 +107,9 @@ def convert(
         names = (f"{scale}_{part}" for part in ("odds_ratio", "lower", "upper"))
         columns |= dict(zip(names, ratios, strict=False))
         columns |= {f"{risk}0": expit(baseline[scale]), f"{risk}1": expit(exposed[scale][0])}
-    return columns
+    return columns | {
+        "observed_icc": scales.observed_correlation(baseline["conditional"], variance)
+    }
 
 
 def _estimates(odds_ratio: float, interval: tuple[float, float] | None) -> list[float]:

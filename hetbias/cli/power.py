@@ -1,0 +1,89 @@
+"""`hetbias power`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import hetbias
+from hetbias.cli import options
+from hetbias.display.words import strict_json
+from hetbias.estimation import INFERENCES
+
+_TARGET = 0.8
+_LATENT = (
+    "--icc was taken as the latent ICC. The ICC in a trial's report or a design effect is usually "
+    "the observed one, and taking that for the latent one overstates power. If yours is, give it "
+    "as --observed-icc."
+)
+
+
+@click.command(context_settings={"show_default": True})
+@click.option("--risk0", type=float, required=True, help="Average risk in the control arm.")
+@click.option("--risk1", type=float, required=True, help="Average risk in the treated arm.")
+@click.option(
+    "--observed-icc",
+    "--observed_icc",
+    type=float,
+    help="The ICC of the 0/1 outcomes in the control arm, as trial reports usually give it.",
+)
+@click.option("--icc", type=float, help="Or the latent ICC of a mixed model, which is larger.")
+@options.numbers(
+    "--size", help="People in a cluster: their mean, or a list of sizes.", required=True
+)
+@click.option("--cv", default=0.0, help="The coefficient of variation around a mean size.")
+@options.numbers("--clusters", help="Numbers of clusters to try, counting both arms.")
+@click.option(
+    "--power",
+    "target",
+    type=float,
+    help=f"Find the clusters needed for this power.  [default: {_TARGET}, without --clusters]",
+)
+@click.option("--share", default=0.5, help="The share of the clusters that are treated.")
+@click.option("--alpha", default=0.05, help="The level of the two-sided test.")
+@click.option(
+    "--inference",
+    type=click.Choice(INFERENCES),
+    default="adjusted",
+    help="adjusted allows for few clusters; wald is the z test of Stata and lme4.",
+)
+@click.option("--reps", default=2_000, help="Simulated trials behind each rate.")
+@click.option("--seed", default=1, help="The seed of the random numbers.")
+@options.plot("the power curve")
+@options.as_json
+def power(
+    clusters: list[Any] | None,
+    target: float | None,
+    alpha: float,
+    inference: str,
+    reps: int,
+    seed: int,
+    plot: Path | None,
+    as_json: bool,
+    **stated: Any,
+) -> None:
+    """The power of a cluster trial, or the clusters that it needs, by simulation.
+
+    \b
+    hetbias power --risk0 .3 --risk1 .15 --observed-icc .05 --size 50 --cv .6
+    hetbias power --risk0 .3 --risk1 .15 --observed-icc .05 --size 50 --clusters 8,12,16
+    """
+    from hetbias.display.power import described
+    from hetbias.simulation.power import as_frame
+    from hetbias.simulation.trial_planner import Planner
+    from hetbias.theory.trials import Trial
+
+    planner = Planner.checked(Trial.stated(**stated), alpha, inference, reps, seed)
+    rows, needed = planner.rows(clusters) if clusters is not None else [], None
+    if target is not None or not rows:
+        target = _TARGET if target is None else target
+        needed = planner.needed(target)
+        rows = rows or planner.rows(planner.around(needed))
+    if plot:
+        options.save_figure(hetbias.plot_power(as_frame(rows, alpha)), plot)
+    if as_json:
+        click.echo(strict_json({"clusters_needed": needed, "target": target, "rows": rows}))
+    else:
+        click.echo(described(planner, rows, target, needed))
+    if stated["icc"] is not None:
+        click.echo(f"\n{click.wrap_text(_LATENT, 88)}", err=as_json)

@@ -1,0 +1,160 @@
+"""Simulating one trial at several numbers of clusters, and the search for the number it needs."""
+
+import math
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hetbias import checks
+from hetbias.arrays import FloatArray
+from hetbias.estimation import INFERENCES
+from hetbias.simulation.design import trial_design
+from hetbias.simulation.drawing import block_size
+from hetbias.simulation.measures import proportion
+from hetbias.simulation.models import COLUMNS, MODELS, fit_block
+from hetbias.simulation.planning import MAX_SEED
+from hetbias.theory.trials import FEWEST_IN_AN_ARM, MAX_CLUSTERS, Trial, critical_z
+
+_MAX_WORK = 200_000_000  # clusters × replicates, which take a few minutes
+_MAX_ROWS = 200
+_LONGEST_RATIO = 5  # so that 1:1 to 4:1 and 3:2 are met exactly
+_CURVE = 0.5, 0.75, 1, 1.25, 1.5  # multiples of the clusters needed
+_SPENT = 2  # clusters that a t test needs beyond a z test; it only guides the search
+
+
+@dataclass(frozen=True)
+class Planner:
+    """One trial and its test, at any number of clusters. Nothing is simulated twice."""
+
+    trial: Trial
+    alpha: float
+    inference: str
+    reps: int
+    seed: int
+    _simulated: dict[tuple[Trial, int], FloatArray] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def checked(cls, trial: Trial, alpha: float, inference: str, reps: int, seed: int) -> "Planner":
+        return cls(
+            trial,
+            checks.number("alpha", checks.risk("alpha", alpha), 1e-6, 0.5),
+            checks.choice("inference", inference, INFERENCES),
+            checks.count("reps", reps, 1, 1_000_000),
+            checks.count("seed", seed, 0, MAX_SEED),
+        )
+
+    def rows(self, clusters: ArrayLike) -> list[dict[str, float]]:
+        """The rows of `power`, without pandas."""
+        listed = checks.counts("clusters", clusters, 1, MAX_CLUSTERS).ravel()
+        if not 1 <= len(listed) <= _MAX_ROWS:
+            raise checks.InputError(f"clusters must list 1 to {_MAX_ROWS} numbers.", "clusters")
+        counts = [self.trial.checked(count) for count in listed]
+        self._check_work(sum(counts))
+        return [self._row(count) for count in counts]
+
+    def needed(self, target: float) -> int:
+        """Narrow the gap between too few clusters and enough, guessing as the formula would."""
+        target = self._checked_target(target)
+        too_few, most = self.fewest - self.step, MAX_CLUSTERS // self.step * self.step
+        enough, guess = most + self.step, self.trial.formula_clusters(target, self.alpha) + _SPENT
+        while enough - too_few > self.step:
+            clusters = min(max(self.rounded_up(guess), too_few + self.step), enough - self.step)
+            self._check_work(clusters)
+            found, mcse = self._rejected(self.trial, clusters)
+            if target <= found < target + mcse:
+                return clusters
+            too_few, enough = (too_few, clusters) if found >= target else (clusters, enough)
+            # The signal grows as the root of the clusters. The aim is the middle of that window.
+            growth = (self._signal(target + mcse / 2) / self._signal(found)) ** 2
+            guess = _SPENT + (clusters - _SPENT) * np.clip(growth, 1 / 4, 4)
+        if enough > most:
+            raise self._out_of_reach(target, f"{most:,} give {found:.0%}")
+        return enough
+
+    def around(self, needed: int) -> list[int]:
+        """Numbers of clusters for a curve through the `needed` one."""
+        counts = {round(share * needed / self.step) * self.step for share in _CURVE}
+        return sorted(count for count in counts if self.fewest <= count <= MAX_CLUSTERS)
+
+    def rounded_up(self, clusters: float) -> int:
+        return self.step * math.ceil(clusters / self.step)
+
+    @property
+    def step(self) -> int:
+        """The fewest clusters that divide exactly between the arms, if their ratio is simple."""
+        ratio = Fraction(self.trial.share).limit_denominator(_LONGEST_RATIO)
+        return ratio.denominator if abs(ratio - self.trial.share) < 0.005 else 1
+
+    @property
+    def fewest(self) -> int:
+        counts = range(self.step, MAX_CLUSTERS + 1, self.step)
+        return next(
+            (n for n in counts if self.trial.smaller_arm(n) >= FEWEST_IN_AN_ARM), counts[-1]
+        )
+
+    def _row(self, clusters: int) -> dict[str, float]:
+        trial = self.trial
+        found, found_mcse = self._rejected(trial, clusters)
+        false, false_mcse = self._rejected(replace(trial, risk1=trial.risk0), clusters)
+        return {
+            "clusters": clusters,
+            "power": found,
+            "power_mcse": found_mcse,
+            "false_positive": false,
+            "false_positive_mcse": false_mcse,
+            "formula": trial.formula_power(clusters, self.alpha),
+            "failed": float(np.isnan(self._p_values(trial, clusters)).mean()),
+            "treated": trial.treated(clusters),
+        } | trial.implied()
+
+    def _rejected(self, trial: Trial, clusters: int) -> tuple[float, float]:
+        """The share of replicates that are significant, and its Monte Carlo error."""
+        return proportion(self._p_values(trial, clusters) < self.alpha)
+
+    def _p_values(self, trial: Trial, clusters: int) -> FloatArray:
+        """For the treatment, in each replicate; NaN where the fit failed."""
+        if (trial, clusters) not in self._simulated:
+            design, model = trial_design(trial, clusters), MODELS["level2"]
+            blocks = range(math.ceil(self.reps / block_size(design)))
+            fits = (fit_block(design, [model], self.seed, b, self.inference) for b in blocks)
+            p_values = [fit[model.name][COLUMNS.index("p_value"), :, 1] for fit in fits]
+            self._simulated[trial, clusters] = np.concatenate(p_values)[: self.reps]
+        return self._simulated[trial, clusters]
+
+    def _signal(self, power: float) -> float:
+        """The effect, in standard errors, at which a z test has this power."""
+        return critical_z(self.alpha) + NormalDist().inv_cdf(min(max(power, self.alpha), 0.9999))
+
+    def _checked_target(self, value: float) -> float:
+        target = checks.risk("power", value)
+        if not self.alpha < target <= 0.999:
+            raise checks.InputError(
+                f"power must be above alpha, {self.alpha:g}, and at most 0.999.", "power"
+            )
+        if self.trial.risk0 == self.trial.risk1:
+            raise checks.InputError(
+                "risk0 and risk1 are equal, so no number of clusters can find an effect.", "risk1"
+            )
+        # The formula can ask too much of unequal clusters, but never by this far of equal ones.
+        equal = replace(self.trial, size=self.trial.mean_size, cv=0)
+        at_least = equal.formula_clusters(target, self.alpha)
+        if at_least > 2 * MAX_CLUSTERS:
+            raise self._out_of_reach(target, f"the formula asks for {at_least:,.0f} equal ones")
+        return target
+
+    def _out_of_reach(self, target: float, evidence: str) -> checks.InputError:
+        return checks.InputError(
+            f"No number of clusters up to the limit of {MAX_CLUSTERS:,} gives {100 * target:g}% "
+            f"power: {evidence}. The risks are too close, or the events too few, for clusters of "
+            "this size and ICC.",
+            "power",
+        )
+
+    def _check_work(self, clusters: int) -> None:
+        if clusters * self.reps > _MAX_WORK:
+            raise checks.InputError(
+                f"clusters × reps is {clusters * self.reps:,}; the limit is {_MAX_WORK:,}.", "reps"
+            )
