@@ -112,7 +112,7 @@ def test_a_list_of_any_length_uses_its_sizes_equally_often(clusters):
 def test_alternate_clusters_take_any_list_in_order():
     design = hb.Design(clusters=5, individuals=[7, 3], allocation="alternate", **TRIAL)
     sizes, exposed = clusters_of(design, 3)
-    assert (sizes == [7, 7, 7, 3, 3]).all(axis=None)
+    assert (sizes == [7, 7, 3, 3, 3]).all(axis=None)
     assert (exposed == [0, 1, 0, 1, 0]).all(axis=None)
 
 

@@ -115,7 +115,7 @@ def test_nested_icc_limits_are_near_those_of_the_delta_method_in_a_large_study()
 def test_the_linearised_model_agrees_with_dense_matrices(rng, variances):
     unit, cluster_of_unit = np.repeat(np.arange(12), rng.integers(1, 5, 12)), np.arange(12) % 5
     x, trials = rng.normal(size=(len(unit), 3)), rng.integers(1, 9, len(unit))
-    cells = Cells(x, np.zeros(len(x)), trials, None, unit, None)
+    cells = Cells(x, np.zeros(len(x)), trials[:, None], None, unit, None)
     labels = [cluster_of_unit[unit], unit][-len(variances) :]
     linear = Linearised(cells, np.zeros((3, 1)), cluster_of_unit if labels[1:] else None)
     shared = np.array([each[:, None] == each for each in labels]) * 1.0

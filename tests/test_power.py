@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from scipy import integrate, special, stats
@@ -166,6 +167,7 @@ def test_a_huge_effect_still_needs_two_clusters_in_each_arm():
         ({"size": 1}, "at least 2"),
         ({"size": 12.5}, "whole people"),
         ({"size": [10, 20], "cv": 0.3}, "not both"),
+        ({"share": 2}, "write 0.667"),
         ({"share": 1e-5}, "limit of 5,000"),
         ({"alpha": 0.95}, "alpha must be"),
         ({"reps": 10**6, "risk1": 0.27}, "clusters × reps"),
@@ -198,7 +200,29 @@ def test_the_command_gives_the_functions_numbers_and_a_curve(hetbias, tmp_path):
     text = hetbias("power", *FLAGS, *options).stdout
     assert f"For 80% power: {needed} clusters, {needed // 2} in each arm" in text
     assert "Observed ICC   0.05 between 0/1 outcomes" in text
-    assert "spurious" not in text
+    assert text.endswith("with a design effect.\n")
+
+
+def test_a_caution_is_about_the_number_that_is_recommended(hetbias):
+    text = hetbias("power", *FLAGS, "--inference", "wald").stdout
+    needed = hb.clusters_needed(**TRIAL, inference="wald")
+    assert f"With {needed} clusters this test finds an effect that is not there" in text
+
+
+def test_a_size_with_a_comma_is_never_taken_for_a_list(hetbias):
+    def run(*size):
+        return hetbias("power", *FLAGS[:-2], *size, "--clusters", 8, "--reps", 10)
+
+    assert "For a list, use --sizes" in run("--size", "1,200").stderr
+    assert "1,000 people each" in run("--size", "1,000").stdout
+    assert "110 people on average, in 2 sizes from 20 to 200" in run("--sizes", "20,200").stdout
+    assert "Give either" in run().stderr
+
+
+def test_several_trials_are_not_drawn_as_one_curve():
+    tables = [hb.power(**TRIAL, cv=cv, clusters=8, reps=10) for cv in (0, 1)]
+    with pytest.raises(hb.InputError, match="several trials"):
+        hb.plot_power(pd.concat(tables))
 
 
 @pytest.mark.parametrize(
@@ -206,11 +230,12 @@ def test_the_command_gives_the_functions_numbers_and_a_curve(hetbias, tmp_path):
     [
         ([*FLAGS, "--inference", "wald"], "spurious"),
         ([*FLAGS, "--risk1", 0.001], "gave no estimate"),
+        ([*FLAGS, "--risk0", 0.01, "--risk1", 0.002, "--size", 5000], "same variance in both"),
         (["--risk0", 0.3, "--risk1", 0.15, "--size", 50, "--icc", 0.05], "taken as the latent"),
     ],
 )
 def test_the_command_warns_of_a_power_that_could_mislead(hetbias, flags, caution):
-    assert caution in " ".join(hetbias("power", *flags, "--clusters", "6,8").stdout.split())
+    assert caution in " ".join(hetbias("power", *flags, "--clusters", "8,30").stdout.split())
 
 
 def test_planning_needs_numpy_alone():

@@ -6,11 +6,14 @@ from typing import Any
 import click
 
 import hetbias
+from hetbias.checks import InputError
 from hetbias.cli import options
 from hetbias.display.words import strict_json
 from hetbias.estimation import INFERENCES
+from hetbias.inputs.numerals import typed
 
 _TARGET = 0.8
+_QUICK = 200  # clusters; a curve around more takes too long to give unasked
 _LATENT = (
     "--icc was taken as the latent ICC. The ICC in a trial's report or a design effect is usually "
     "the observed one, and taking that for the latent one overstates power. If yours is, give it "
@@ -28,9 +31,8 @@ _LATENT = (
     help="The ICC of the 0/1 outcomes in the control arm, as trial reports usually give it.",
 )
 @click.option("--icc", type=float, help="Or the latent ICC of a mixed model, which is larger.")
-@options.numbers(
-    "--size", help="People in a cluster: their mean, or a list of sizes.", required=True
-)
+@click.option("--size", metavar="N", help="The mean number of people in a cluster.")
+@options.numbers("--sizes", help="Or a list of the sizes that you expect.")
 @click.option("--cv", default=0.0, help="The coefficient of variation around a mean size.")
 @options.numbers("--clusters", help="Numbers of clusters to try, counting both arms.")
 @click.option(
@@ -52,6 +54,8 @@ _LATENT = (
 @options.plot("the power curve")
 @options.as_json
 def power(
+    size: str | None,
+    sizes: list[Any] | None,
     clusters: list[Any] | None,
     target: float | None,
     alpha: float,
@@ -73,12 +77,13 @@ def power(
     from hetbias.simulation.trial_planner import Planner
     from hetbias.theory.trials import Trial
 
-    planner = Planner.checked(Trial.stated(**stated), alpha, inference, reps, seed)
+    trial = Trial.stated(size=_size(size, sizes), **stated)
+    planner = Planner.checked(trial, alpha, inference, reps, seed)
     rows, needed = planner.rows(clusters) if clusters is not None else [], None
     if target is not None or not rows:
         target = _TARGET if target is None else target
         needed = planner.needed(target)
-        rows = rows or planner.rows(planner.around(needed))
+        rows = rows or planner.rows(planner.around(needed) if plot or needed <= _QUICK else needed)
     if plot:
         options.save_figure(hetbias.plot_power(as_frame(rows, alpha)), plot)
     if as_json:
@@ -87,3 +92,14 @@ def power(
         click.echo(described(planner, rows, target, needed))
     if stated["icc"] is not None:
         click.echo(f"\n{click.wrap_text(_LATENT, 88)}", err=as_json)
+
+
+def _size(size: str | None, sizes: list[Any] | None) -> Any:
+    """They are two options because 1,200 could be one size or two."""
+    if (size is None) == (sizes is None):
+        raise InputError("Give either --size, the mean size of a cluster, or a list as --sizes.")
+    if size is not None and isinstance(typed(size), str):
+        raise InputError(
+            f"--size takes one number, such as 1200 or 47.5, not {size!r}. For a list, use --sizes."
+        )
+    return sizes if size is None else typed(size)

@@ -120,7 +120,9 @@ def plot_power(table: pd.DataFrame) -> Figure:
     """The frame from `power`: both rates with two Monte Carlo errors, and the formula's power."""
     if not isinstance(table, pd.DataFrame) or "false_positive" not in table:
         raise checks.InputError("Give the frame that power() returns.")
-    rows = table.sort_values("clusters")
+    rows = table.drop_duplicates().sort_values("clusters")
+    if rows.clusters.duplicated().any():
+        raise checks.InputError("This frame holds several trials. Plot each one by itself.")
     figure, axes = style.subplots()
     axes.plot(rows.clusters, 100 * rows.formula, "x--", color=style.GREY, label="Power by formula")
     for rate, label, colour, marker in (

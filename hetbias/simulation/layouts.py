@@ -87,7 +87,7 @@ def _sizes(design: Design, replicates: int, rng: Generator) -> IntArray:
 def _in_order(design: Design) -> IntArray:
     """The listed sizes, stretched or thinned evenly to one for each cluster."""
     listed = np.array(design.individuals, dtype=np.int64, ndmin=1)
-    return listed[np.arange(design.clusters) * len(listed) // design.clusters]
+    return listed[(2 * np.arange(design.clusters) + 1) * len(listed) // (2 * design.clusters)]
 
 
 def _alike(design: Design, sizes: IntArray) -> tuple[IntArray, IntArray, IntArray]:

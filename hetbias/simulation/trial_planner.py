@@ -48,7 +48,9 @@ class Planner:
 
     def rows(self, clusters: ArrayLike) -> list[dict[str, float]]:
         """The rows of `power`, without pandas."""
-        listed = checks.counts("clusters", clusters, 1, MAX_CLUSTERS).ravel()
+        listed = checks.finite_numbers(
+            "clusters", clusters, "a number, or a list like 8,12,16"
+        ).ravel()
         if not 1 <= len(listed) <= _MAX_ROWS:
             raise checks.InputError(f"clusters must list 1 to {_MAX_ROWS} numbers.", "clusters")
         counts = [self.trial.checked(count) for count in listed]
@@ -139,8 +141,7 @@ class Planner:
                 "risk0 and risk1 are equal, so no number of clusters can find an effect.", "risk1"
             )
         # The formula can ask too much of unequal clusters, but never by this far of equal ones.
-        equal = replace(self.trial, size=self.trial.mean_size, cv=0)
-        at_least = equal.formula_clusters(target, self.alpha)
+        at_least = self.trial.with_equal_sizes().formula_clusters(target, self.alpha)
         if at_least > 2 * MAX_CLUSTERS:
             raise self._out_of_reach(target, f"the formula asks for {at_least:,.0f} equal ones")
         return target

@@ -40,6 +40,12 @@ def median_odds_ratio(variance: ArrayLike) -> FloatArray:
     return np.exp(_MEDIAN_GAP * np.sqrt(variance))
 
 
+def checked(scale: str, value: object) -> FloatArray:
+    low, high = RANGES[scale]
+    wanted = f"a number from {low:,g} to {high:,g}" + " (write 5% as 0.05)" * (high < 1)
+    return checks.finite_numbers(scale, value, wanted, lambda x: (x >= low) & (x <= high))
+
+
 def variances(
     amounts: Mapping[str, Any], risk0: float | None = None, p0: float | None = None
 ) -> FloatArray:
@@ -51,7 +57,7 @@ def variances(
     if len(stated) > 1:
         raise checks.InputError(f"State the heterogeneity one way, not as {' and '.join(stated)}.")
     scale, value = stated.popitem() if stated else ("variance", DEFAULT_VARIANCES)
-    values = checks.numbers(scale, value, *RANGES[scale]).ravel()
+    values = checked(scale, value).ravel()
     if not values.size:
         raise checks.InputError(f"{scale} is empty; give at least one value.")
     if scale == "sigma":

@@ -1,7 +1,7 @@
 """A two-arm cluster trial in a trialist's terms, and the textbook formula for its power."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
 
@@ -49,7 +49,7 @@ class Trial:
         """From the arguments that `power` describes, once they are checked."""
         risk0, risk1 = _risk("risk0", risk0), _risk("risk1", risk1)
         cv, variance = checks.number("cv", cv, 0, MAX_CV), _variance(risk0, observed_icc, icc)
-        return cls(risk0, risk1, variance, _size(size, cv), cv, checks.risk("share", share))
+        return cls(risk0, risk1, variance, _size(size, cv), cv, _share(share))
 
     @property
     def mean_size(self) -> float:
@@ -73,6 +73,9 @@ class Trial:
     def design_effect(self) -> float:
         """With the allowance for unequal clusters of Eldridge, Ashby and Kerry (2006)."""
         return float(1 + ((1 + self.size_cv**2) * self.mean_size - 1) * self.observed_iccs[0])
+
+    def with_equal_sizes(self) -> "Trial":
+        return replace(self, size=self.mean_size, cv=0)
 
     def implied(self) -> dict[str, float]:
         """The same effect and the same clustering on each scale."""
@@ -130,6 +133,13 @@ def _risk(name: str, value: float) -> float:
     return checks.number(name, checks.risk(name, value), _RAREST, 1 - _RAREST)
 
 
+def _share(value: float) -> float:
+    wanted = "between 0 and 1 (for two treated clusters to each control, write 0.667)"
+    return checks.single(
+        "share", checks.finite_numbers("share", value, wanted, lambda s: (s > 0) & (s < 1))
+    )
+
+
 def _size(value: ArrayLike, cv: float) -> float | tuple[int, ...]:
     sizes = checks.numbers("size", value, 1, MAX_SIZE).ravel()
     if not sizes.size or sizes.mean() < 2:
@@ -151,7 +161,7 @@ def _variance(risk0: float, observed_icc: float | None, icc: float | None) -> fl
             "observed_icc",
         )
     name, value = ("observed_icc", observed_icc) if icc is None else ("icc", icc)
-    value = checks.number(name, value, *scales.RANGES[name])
+    value = checks.single(name, scales.checked(name, value))
     (variance,) = scales.variances({name: value}, risk0=risk0)
     if variance > _MAX_VARIANCE:
         raise checks.InputError(
