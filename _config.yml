@@ -59,6 +59,7 @@ sphinx:
     mathjax_path: mathjax/tex-chtml.js
     mathjax3_config: {options: {enableMenu: false}}  # the menu fetches from a CDN
     myst_heading_anchors: 3
+    nb_merge_streams: true
     nb_render_markdown_format: myst
     nb_render_image_options: {alt: Output}
     # A report runs no script of a notebook's, so these outputs give way to their plain forms.
