@@ -139,7 +139,7 @@ class Design:
         """Observations in one replicate, or their mean if that varies."""
         return round(self.clusters * float(np.mean(self.individuals)) * self.repeats)
 
-    @property
+    @cached_property
     def has_fixed_rows(self) -> bool:
         """Whether every replicate has the same rows, whose outcomes are drawn one by one."""
         listed = np.size(self.individuals)
@@ -147,7 +147,7 @@ class Design:
         varies = dealt or self.cv or self.clusters % listed
         return not (varies or self.as_counts or np.ndim(self.share))
 
-    @property
+    @cached_property
     def draws(self) -> int:
         """About how many outcomes or counts a replicate takes, which sets its time and memory."""
         if self.has_fixed_rows:
@@ -163,10 +163,9 @@ class Design:
         if self.has_fixed_rows:
             del values["allocation"]
         else:
-            # A trial's log odds and variance are computed, and differ between machines after this.
-            values |= {
-                name: float(f"{values[name]:.7g}") for name in ("alpha", "beta", "variance2")
-            }
+            # A trial's are computed, so their last digits can differ between machines.
+            for name in "alpha", "beta", "variance2":
+                values[name] = float(f"{values[name]:.7g}")
             values["as_counts"] = True
             if self.allocation == "random":
                 values["individuals"] = np.sort(self.individuals, axis=None).tolist()
@@ -208,9 +207,7 @@ class Design:
 
     def _check_size(self) -> None:
         if self.draws > MAX_ROWS:
-            what = (
-                "clusters × individuals × repeats" if self.has_fixed_rows else "The table of counts"
-            )
+            what = "clusters × individuals × repeats" if self.has_fixed_rows else "The cell count"
             raise checks.InputError(
                 f"{what} comes to {self.draws:,}; the limit is {MAX_ROWS:,}.", "clusters"
             )

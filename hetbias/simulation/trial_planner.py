@@ -48,9 +48,8 @@ class Planner:
 
     def rows(self, clusters: ArrayLike) -> list[dict[str, float]]:
         """The rows of `power`, without pandas."""
-        listed = checks.finite_numbers(
-            "clusters", clusters, "a number, or a list like 8,12,16"
-        ).ravel()
+        wanted = "a number, or a list like 8,12,16"
+        listed = checks.finite_numbers("clusters", clusters, wanted).ravel()
         if not 1 <= len(listed) <= _MAX_ROWS:
             raise checks.InputError(f"clusters must list 1 to {_MAX_ROWS} numbers.", "clusters")
         counts = [self.trial.checked(count) for count in listed]
@@ -92,10 +91,10 @@ class Planner:
 
     @property
     def fewest(self) -> int:
+        """The first step at which each arm has enough clusters, or failing that the last."""
         counts = range(self.step, MAX_CLUSTERS + 1, self.step)
-        return next(
-            (n for n in counts if self.trial.smaller_arm(n) >= FEWEST_IN_AN_ARM), counts[-1]
-        )
+        possible = (n for n in counts if self.trial.smaller_arm(n) >= FEWEST_IN_AN_ARM)
+        return next(possible, counts[-1])
 
     def _row(self, clusters: int) -> dict[str, float]:
         trial = self.trial
