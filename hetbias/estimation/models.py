@@ -176,7 +176,7 @@ def fit_mixed(logistic: Fit, groups: list[IntArray], hermite: Hermite | None = N
     beta = logistic.optimum.theta * logistic.converged
     counts = [int(labels.max()) + 1 for labels in groups]
     start = moment_start(sample, model.blocks, beta, counts[0] if len(groups) == 2 else None)
-    search = Search(model.evaluate, counts, max(b.unit_trials.max() for b in model.blocks))
+    search = Search(model.evaluate, counts, cells.unit_trials.max())
     if hermite:
         optimum = search.using(hermite, start, logistic.converged, tolerance=TOLERANCE)
         return Fit(sample, cells, optimum, partial(search.evaluate, rule=hermite))

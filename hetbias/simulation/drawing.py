@@ -7,7 +7,6 @@ else. So results cannot depend on which worker draws it, or on what else is in t
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 from numpy.typing import NDArray
 
 from hetbias import checks
@@ -48,11 +47,11 @@ def observations(design: Design, seed: int, rep: int) -> dict[str, NDArray[Any]]
     layout, events = draw(design, seed, block)
     cluster, trials = layout.of_replicate(column)
     order = np.argsort(cluster, stable=True)
-    cell = np.repeat(order, trials[order])
+    sizes = trials[order]
+    cell, first_row = np.repeat(order, sizes), np.repeat(sizes.cumsum() - sizes, sizes)
     # A count does not say which of a cell's rows had the events, so they are shuffled.
     noise = np.random.default_rng([seed, rep]).random(len(cell))
-    shuffled = np.lexsort([noise, np.repeat(np.arange(len(order)), trials[order])])
-    place = shuffled - np.repeat(trials[order].cumsum() - trials[order], trials[order])
+    place = np.lexsort([noise, first_row]) - first_row
     return {
         "y": place < events[cell, column],
         "x": layout.x[cell],
@@ -61,7 +60,7 @@ def observations(design: Design, seed: int, rep: int) -> dict[str, NDArray[Any]]
     }
 
 
-def _outcomes(design: Design, layout: Layout, rng: Generator) -> BoolArray:
+def _outcomes(design: Design, layout: Layout, rng: "np.random.Generator") -> BoolArray:
     effects = _effects(design, layout, design.variance1, rng)
     # y = 1 where a uniform draw is below 1 / (1 + odds against).
     against = np.exp(-effects.clip(-140, 140)).take(layout.individual, axis=0)
@@ -73,7 +72,7 @@ def _outcomes(design: Design, layout: Layout, rng: Generator) -> BoolArray:
     return against < 1
 
 
-def _counts(design: Design, layout: Layout, rng: Generator) -> IntArray:
+def _counts(design: Design, layout: Layout, rng: "np.random.Generator") -> IntArray:
     # People who are seen once share a cell, so their own effects are averaged over, not drawn.
     drawn, averaged = (design.variance1, 0) if design.repeats > 1 else (0, design.variance1)
     effects = _effects(design, layout, drawn, rng).take(layout.individual, axis=0)
@@ -84,7 +83,9 @@ def _counts(design: Design, layout: Layout, rng: Generator) -> IntArray:
     return rng.binomial(layout.trials, expit(log_odds))
 
 
-def _effects(design: Design, layout: Layout, variance1: float, rng: Generator) -> FloatArray:
+def _effects(
+    design: Design, layout: Layout, variance1: float, rng: "np.random.Generator"
+) -> FloatArray:
     """ε₁ + ε₂, as (individuals, replicates)."""
     size, shape = block_size(design), SHAPES[design.shape]
     cluster_of_individual = layout.cluster[run_starts(layout.individual)]

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numpy.random import Generator
 
 from hetbias.arrays import FloatArray, IntArray
 from hetbias.simulation.design import Design, exposed_among
@@ -47,7 +46,7 @@ def fixed_layout(design: Design) -> Layout:
     return Layout(x, individual, cluster, np.ones_like(row)[:, None], places[:, None])
 
 
-def layout_of_counts(design: Design, replicates: int, rng: Generator) -> Layout:
+def layout_of_counts(design: Design, replicates: int, rng: "np.random.Generator") -> Layout:
     """A cell for each exposure of each individual; without repeats, of each cluster."""
     dealt = np.arange(design.clusters)[:, None].repeat(replicates, axis=1)
     if design.allocation == "random":
@@ -65,7 +64,7 @@ def layout_of_counts(design: Design, replicates: int, rng: Generator) -> Layout:
     return Layout(x.astype(float), unit, cluster[unit], trials, dealt)
 
 
-def _sizes(design: Design, replicates: int, rng: Generator) -> IntArray:
+def _sizes(design: Design, replicates: int, rng: "np.random.Generator") -> IntArray:
     """Individuals, as (clusters, replicates)."""
     if design.cv:
         # One person and a gamma-distributed number more, so that no cluster is empty.

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +15,7 @@ from hetbias.simulation.drawing import block_size
 from hetbias.simulation.measures import proportion
 from hetbias.simulation.models import COLUMNS, MODELS, fit_block
 from hetbias.simulation.planning import MAX_SEED
-from hetbias.theory.trials import FEWEST_IN_AN_ARM, MAX_CLUSTERS, Trial, critical_z
+from hetbias.theory.trials import FEWEST_IN_AN_ARM, MAX_CLUSTERS, Trial, signal_for
 
 _MAX_WORK = 200_000_000  # clusters × replicates, which take a few minutes
 _MAX_ROWS = 200
@@ -126,8 +125,8 @@ class Planner:
         return self._simulated[trial, clusters]
 
     def _signal(self, power: float) -> float:
-        """The effect, in standard errors, at which a z test has this power."""
-        return critical_z(self.alpha) + NormalDist().inv_cdf(min(max(power, self.alpha), 0.9999))
+        """Finite and above zero even for a simulated power of 0 or 1."""
+        return signal_for(min(max(power, self.alpha), 0.9999), self.alpha)
 
     def _checked_target(self, value: float) -> float:
         target = checks.risk("power", value)

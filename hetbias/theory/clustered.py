@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hetbias.arrays import FloatArray, logit
-from hetbias.theory.marginal import marginal_slope
+from hetbias.theory.scales import observed_correlation
 from hetbias.theory.shrinkage import bias
 
 
@@ -29,7 +29,7 @@ def bias_terms(p0: float, p1: float, variance: float, clusters: ArrayLike, size:
     """
     b = bias(p0, p1, variance)
     risk = np.array([b.risk0, b.risk1])
-    correlation = 1 - marginal_slope(logit([p0, p1]), variance)
+    correlation = observed_correlation(logit([p0, p1]), variance)
     bend = (2 * risk - 1) / (2 * risk * (1 - risk)) * np.array([-1, 1])
     observations = np.multiply(clusters, size)
     return BiasTerms(

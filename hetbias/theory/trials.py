@@ -109,12 +109,12 @@ class Trial:
     def formula_power(self, clusters: int, alpha: float) -> float:
         """Of a z test of the two risks, whose variance is multiplied by the design effect."""
         variance = self._variance_times_clusters(self.treated(clusters) / clusters) / clusters
-        signal, z = abs(self.risk1 - self.risk0) / math.sqrt(variance), critical_z(alpha)
+        signal, z = abs(self.risk1 - self.risk0) / math.sqrt(variance), _critical_z(alpha)
         return float(normal_tail(z - signal) + normal_tail(z + signal))
 
     def formula_clusters(self, power: float, alpha: float) -> float:
         """What the same formula asks for, unrounded. It leaves out the wrong tail, as is usual."""
-        signal = critical_z(alpha) + NormalDist().inv_cdf(power)
+        signal = signal_for(power, alpha)
         return self._variance_times_clusters(self.share) * (signal / (self.risk1 - self.risk0)) ** 2
 
     def _variance_times_clusters(self, share: float) -> float:
@@ -124,7 +124,12 @@ class Trial:
         return float(self.design_effect * by_arm.sum() / self.mean_size)
 
 
-def critical_z(alpha: float) -> float:
+def signal_for(power: float, alpha: float) -> float:
+    """The effect, in standard errors, at which a z test has this power."""
+    return _critical_z(alpha) + NormalDist().inv_cdf(power)
+
+
+def _critical_z(alpha: float) -> float:
     """For a two-sided test."""
     return -NormalDist().inv_cdf(alpha / 2)
 
