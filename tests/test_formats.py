@@ -101,7 +101,7 @@ def test_an_older_record_reruns_with_alternate_allocation(tmp_path, notebook):
 
 def test_resuming_format_1_keeps_even_the_blocks_that_it_does_not_need(tmp_path, monkeypatch):
     expected = save_in_format_1(tmp_path, 750, finished=0)
-    monkeypatch.setattr(runner, "run_block", None)
+    monkeypatch.setattr(runner, "run_batch", None)
     hb.simulate(DESIGNS, reps=10, output=tmp_path)
     same(hb.simulate(DESIGNS, reps=750, output=tmp_path), expected)
 

@@ -82,7 +82,7 @@ def test_a_run_survives_the_loss_of_a_local_worker(tmp_path, plain):
 def test_a_longer_run_extends_a_stored_one_and_a_shorter_one_loses_nothing(tmp_path, monkeypatch):
     hb.simulate(DESIGNS, reps=100, output=tmp_path)
     longer = hb.simulate(DESIGNS, reps=600, output=tmp_path).replicates
-    monkeypatch.setattr(runner, "run_block", None)
+    monkeypatch.setattr(runner, "run_batch", None)
     assert hb.simulate(DESIGNS, reps=10, output=tmp_path).reps == 10
     same(hb.load(tmp_path), longer)
 

@@ -28,6 +28,16 @@ def test_results_do_not_depend_on_reps_or_on_other_designs_and_models():
     assert not hb.simulate(SMALL, "level2", reps=30, seed=2).replicates.equals(short)
 
 
+@pytest.mark.parametrize("reps", [250, 251, 700, 1_001])
+def test_a_study_that_ends_within_a_batch_is_the_start_of_a_longer_one(reps, tmp_path):
+    def run(reps, **where):
+        return hb.simulate(SMALL, "level2", reps, **where).results[0, "level2"]
+
+    long = run(1_300)
+    np.testing.assert_array_equal(run(reps, output=tmp_path), long[:, :reps])
+    np.testing.assert_array_equal(run(1_300, output=tmp_path), long)
+
+
 def test_the_random_stream_is_the_released_one():
     # Pinned from version 0.1.0. If this changes, every result that anyone has cited changes.
     study = hb.simulate(hb.Design(variance1=0.5, variance2=0.5), "logistic", reps=300)
@@ -39,10 +49,10 @@ def test_equal_designs_share_a_stream_however_they_are_typed():
 
 
 def test_data_is_the_replicate_that_was_fitted():
-    study = hb.simulate(SMALL, "logistic", reps=300)
-    data = study.data(design=0, rep=277)
+    study = hb.simulate(SMALL, "logistic", reps=800)
+    data = study.data(design=0, rep=777)
     theirs = sm.Logit(data.y, sm.add_constant(data.x)).fit(disp=False)
-    ours = study.replicates.query("rep == 277")
+    ours = study.replicates.query("rep == 777")
     np.testing.assert_allclose(ours.estimate, theirs.params, atol=1e-7)
     np.testing.assert_allclose(ours.se, theirs.bse, rtol=1e-5)
     np.testing.assert_allclose(ours.p_value, theirs.pvalues, rtol=1e-3)

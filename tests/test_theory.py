@@ -122,9 +122,10 @@ def test_the_core_imports_numpy_and_nothing_else():
 import sys
 before = set(sys.modules)
 import hetbias as hb, hetbias.live.panels
-from hetbias.simulation.models import MODELS, fit_block
+from hetbias.simulation.models import MODELS
+from hetbias.simulation.batches import fit_batch
 hb.finite_sample(0.2, 0.4, 1)
-fit_block(hb.Design(clusters=3, individuals=4), list(MODELS.values()), 1, 0)
+fit_batch(hb.Design(clusters=3, individuals=4), list(MODELS.values()), 1, range(1), "wald")
 loaded = {name for name, module in sys.modules.items() if getattr(module, "__file__", None)}
 print(*sorted({name.split(".")[0] for name in loaded - before} - sys.stdlib_module_names))
 """

@@ -1,17 +1,14 @@
-"""Simulating a block at a time, with the random numbers and results of `simulate`."""
+"""Simulating a batch at a time, with the random numbers and results of `simulate`."""
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from hetbias.arrays import FloatArray
 from hetbias.checks import InputError
 from hetbias.display.words import percent
 from hetbias.live.fields import Range
+from hetbias.simulation.batches import fit_in_turn
 from hetbias.simulation.design import Design
-from hetbias.simulation.drawing import block_size
 from hetbias.simulation.measures import MOST_FAILURES, performance
-from hetbias.simulation.models import MODELS, fit_block
+from hetbias.simulation.models import MODELS
 
 MAX_ROWS = 100_000
 REPS = Range(1, 20_000, whole=True)
@@ -32,21 +29,18 @@ def check_size(observations: int, field: str) -> None:
 def so_far(
     designs: Sequence[Design], names: Sequence[str], reps: int, seed: int
 ) -> Iterator[tuple[list[Measures], int]]:
-    """After each block: the measures of the designs begun, and the replicates done in all."""
+    """After each batch: the measures of the designs begun, and the replicates done in all."""
     models = [MODELS[name] for name in names]
     finished: list[Measures] = []
     for position, design in enumerate(designs):
-        size = block_size(design)
-        blocks: list[dict[str, FloatArray]] = []
-        for start in range(0, reps, size):
-            blocks.append(fit_block(design, models, seed, len(blocks)))
-            measures: Measures = {}
-            for model in models:
-                results = np.concatenate([block[model.name] for block in blocks], axis=1)[:, :reps]
-                for i, (term, true) in enumerate(model.truth(design).items()):
-                    if term != "alpha":
-                        measures[model.name, term] = performance(results[..., i], true)
-            yield [*finished, measures], position * reps + min(start + size, reps)
+        for results in fit_in_turn(design, models, seed, reps):
+            measures = {
+                (model.name, term): performance(results[model.name][..., i], true)
+                for model in models
+                for i, (term, true) in enumerate(model.truth(design).items())
+                if term != "alpha"
+            }
+            yield [*finished, measures], position * reps + results[names[0]].shape[1]
         finished.append(measures)
 
 

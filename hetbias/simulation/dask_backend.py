@@ -18,7 +18,7 @@ import joblib
 
 import hetbias
 from hetbias.checks import InputError, RunError
-from hetbias.simulation.worker import CODE, FinishedBlock, run_block
+from hetbias.simulation.worker import CODE, FinishedBatch, run_batch
 
 _PATIENCE = 15  # seconds to wait for the scheduler, and then for a worker
 _MAX_QUEUED = 2_000  # tasks; a scheduler's memory grows with their number
@@ -48,8 +48,8 @@ def connected(address: str) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class _DeferredBlock:
-    """Unpickling this calls `run_block`.
+class _DeferredBatch:
+    """Unpickling this calls `run_batch`.
 
     So a task is `pickle.loads` and some bytes, which any scheduler and worker can read. Without
     hetbias it fails as a task, where one that named hetbias would be lost on its way.
@@ -58,20 +58,20 @@ class _DeferredBlock:
     arguments: tuple[Any, ...]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return run_block, self.arguments
+        return run_batch, self.arguments
 
 
 def run_on_cluster(
-    backend: Any, calls: Iterator[tuple[Any, ...]], blocks_per_task: int
-) -> Iterator[FinishedBlock]:
-    """`run_block` for each tuple of arguments, in any order. `backend` is joblib's for Dask."""
+    backend: Any, calls: Iterator[tuple[Any, ...]], batches_per_task: int
+) -> Iterator[FinishedBatch]:
+    """`run_batch` for each tuple of arguments, in any order. `backend` is joblib's for Dask."""
     from distributed import as_completed
 
     client = backend.client
     queued: set[Any] = set()
     patience = max(_PATIENCE, backend.wait_for_workers_timeout or 0)
     arrivals = as_completed(loop=client.loop, with_results=True, raise_errors=False)
-    tasks = _tasks(calls, blocks_per_task)
+    tasks = _tasks(calls, batches_per_task)
     try:
         while True:
             with _scheduler_needed(client):
@@ -86,19 +86,19 @@ def run_on_cluster(
             with backend.retrieval_context():  # within a task, this frees the worker's thread
                 _wait_for_a_result(client, arrivals, patience)
             for future, outcome in arrivals.next_batch():
-                yield from _blocks(client, future.status, outcome)
+                yield from _batches(client, future.status, outcome)
                 queued.remove(future)
     finally:
         for future in queued:
             future.release()  # or the cluster would work on for nobody
 
 
-def _tasks(calls: Iterator[tuple[Any, ...]], blocks_per_task: int) -> Iterator[bytes]:
-    while batch := list(islice(calls, blocks_per_task)):
-        yield pickle.dumps([_DeferredBlock(arguments) for arguments in batch])
+def _tasks(calls: Iterator[tuple[Any, ...]], batches_per_task: int) -> Iterator[bytes]:
+    while chosen := list(islice(calls, batches_per_task)):
+        yield pickle.dumps([_DeferredBatch(arguments) for arguments in chosen])
 
 
-def _blocks(client: Any, status: str, outcome: Any) -> list[FinishedBlock]:
+def _batches(client: Any, status: str, outcome: Any) -> list[FinishedBatch]:
     """What a task returned, or a RunError that says why it did not."""
     if isinstance(outcome, list):
         return outcome
@@ -110,7 +110,7 @@ def _blocks(client: Any, status: str, outcome: Any) -> list[FinishedBlock]:
 
 
 def _check_workers(client: Any) -> None:
-    """Name a worker that cannot do the work. One that joins later is caught by `run_block`."""
+    """Name a worker that cannot do the work. One that joins later is caught by `run_batch`."""
     with _scheduler_needed(client):
         codes = client.run(
             pkgutil.resolve_name, "hetbias.simulation.worker:CODE", on_error="return"

@@ -15,7 +15,7 @@ from hetbias.simulation.design import Design
 from hetbias.simulation.layouts import Layout, fixed_layout, layout_of_counts
 from hetbias.theory.shapes import SHAPES
 
-_BLOCK = 250
+BLOCK = 250
 _BLOCK_OF_COUNTS = 1_000  # these replicates are so small that Python's own time would be a third
 _BLOCK_DRAWS = 500_000
 _MAX_OBSERVATIONS = 20_000_000
@@ -23,7 +23,7 @@ _MAX_OBSERVATIONS = 20_000_000
 
 def block_size(design: Design) -> int:
     """Replicates in a block: fewer for a large design, to bound memory."""
-    most = _BLOCK if design.has_fixed_rows else _BLOCK_OF_COUNTS
+    most = BLOCK if design.has_fixed_rows else _BLOCK_OF_COUNTS
     return min(most, max(_BLOCK_DRAWS // design.draws, 1))
 
 

@@ -1,9 +1,10 @@
-"""The models that a simulation can fit, and the fitting of one block."""
+"""The models that a simulation can fit."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hetbias import checks
 from hetbias.arrays import FloatArray, IntArray
@@ -12,7 +13,7 @@ from hetbias.estimation.models import Fit, fit_logistic, fit_mixed
 from hetbias.estimation.quadrature import Hermite
 from hetbias.estimation.sample import Sample
 from hetbias.simulation.design import Design
-from hetbias.simulation.drawing import draw
+from hetbias.simulation.layouts import Layout
 from hetbias.theory.shapes import SHAPES
 
 STATUSES = ("ok", "boundary", "failed")
@@ -25,11 +26,11 @@ Groups = tuple[str, ...]
 
 
 class Replicates:
-    """One block of a design's replicates, with the fits that its models share."""
+    """Replicates that are fitted together, with the fits that their models share."""
 
-    def __init__(self, design: Design, seed: int, block: int) -> None:
-        self._layout, events = draw(design, seed, block)
-        x, trials = np.vander(self._layout.x, 2, increasing=True), self._layout.trials.astype(float)
+    def __init__(self, layout: Layout, events: NDArray[Any]) -> None:
+        self._layout = layout
+        x, trials = np.vander(layout.x, 2, increasing=True), layout.trials.astype(float)
         self.logistic = fit_logistic(Sample(x, events, trials, np.zeros(len(x))))
         self._fits: dict[tuple[Groups, Hermite | None], Fit] = {((), None): self.logistic}
 
@@ -163,14 +164,6 @@ def restored(saved: dict[str, Any]) -> Model:
     given: dict[str, Any] = saved | {"groups": tuple(saved["groups"])}
     kinds = {kind.correction: kind for kind in Model.__subclasses__()} | {None: Model}
     return kinds[given.pop("correction")](**given)
-
-
-def fit_block(
-    design: Design, models: list[Model], seed: int, block: int, inference: str = "wald"
-) -> dict[str, FloatArray]:
-    """Draw one block and fit each model to all its replicates."""
-    replicates = Replicates(design, seed, block)
-    return {model.name: model(replicates, inference) for model in models}
 
 
 def _marginal_truth(design: Design) -> dict[str, float]:

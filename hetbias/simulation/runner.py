@@ -7,24 +7,26 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import nullcontext, suppress
 
 import joblib
+import numpy as np
 from joblib.parallel import LokyBackend, get_active_backend
 from tqdm import tqdm
 
 from hetbias import checks
 from hetbias.estimation import INFERENCES
+from hetbias.simulation.batches import batches
 from hetbias.simulation.dask_backend import connected, run_on_cluster
 from hetbias.simulation.design import Design
 from hetbias.simulation.models import Model
-from hetbias.simulation.orphans import end_with
 from hetbias.simulation.planning import plan
+from hetbias.simulation.processes import end_with
 from hetbias.simulation.store import Store
 from hetbias.simulation.study import Study
-from hetbias.simulation.worker import CODE, FinishedBlock, run_block
+from hetbias.simulation.worker import CODE, FinishedBatch, run_batch
 
 _ATTEMPTS = 3
 _WORTH_WORKERS = 35_000_000  # draws × fits that take about as long as starting the workers
 _WORTH_A_TASK = 3_000_000  # draws × fits beside which Dask's cost for each task is small
-_MAX_BLOCKS_PER_TASK = 10
+_MAX_BATCHES_PER_TASK = 10
 
 
 def simulate(
@@ -114,33 +116,39 @@ def _run(
     """Fit the `missing` blocks, and strike each off as it arrives."""
     if not missing:
         return
-    for position, block, results in _fitted(study, dict(missing), n_jobs):
-        study.fill(position, block, results)
-        if store:
-            store.save(position, block, results)
-        bar.update(missing.pop((position, block)))
+    for position, batch, results in _fitted(study, dict(missing), n_jobs):
+        split = {name: np.hsplit(columns, len(batch)) for name, columns in results.items()}
+        for i, block in enumerate(batch):
+            if (position, block) in missing:
+                own = {name: parts[i] for name, parts in split.items()}
+                study.fill(position, block, own)
+                if store:
+                    store.save(position, block, own)
+                bar.update(missing.pop((position, block)))
 
 
 def _fitted(
     study: Study, blocks: dict[tuple[int, int], int], n_jobs: int | None
-) -> Iterator[FinishedBlock]:
-    """The `blocks` as they finish, wherever joblib is set to run them."""
-    calls = (
-        (CODE, i, study.designs[i], study.models, study.seed, block, study.inference)
-        for i, block in blocks
-    )
+) -> Iterator[FinishedBatch]:
+    """The batches that hold these `blocks`, as they finish, wherever joblib is set to run them."""
+    calls = [
+        (CODE, i, design, study.models, study.seed, batch, study.inference)
+        for i, design in enumerate(study.designs)
+        for batch in batches(design, study.reps)
+        if any((i, block) in blocks for block in batch)
+    ]
     fits = sum(1 + 20 * (len(model.groups) == 2) for model in study.models)
     work = fits * sum(study.designs[i].draws * reps for (i, _), reps in blocks.items())
     backend, configured = get_active_backend()
     if type(backend).__name__ == "DaskDistributedBackend":  # to import it would load Dask
-        blocks_per_task = math.ceil(_WORTH_A_TASK * len(blocks) / work)
-        return run_on_cluster(backend, calls, min(blocks_per_task, _MAX_BLOCKS_PER_TASK))
+        per_task = math.ceil(_WORTH_A_TASK * len(calls) / work)
+        return run_on_cluster(backend, iter(calls), min(per_task, _MAX_BATCHES_PER_TASK))
     n_jobs = n_jobs or configured or -1
     options: dict[str, object] = {}
     if isinstance(backend, LokyBackend):
         short = n_jobs < 0 and work < _WORTH_WORKERS
-        n_jobs = 1 if short else min(joblib.effective_n_jobs(n_jobs), len(blocks))
+        n_jobs = 1 if short else min(joblib.effective_n_jobs(n_jobs), len(calls))
         options = {"initializer": end_with, "initargs": (os.getpid(),)}
     mode = "generator_unordered" if backend.supports_return_generator else "list"
     parallel = joblib.Parallel(int(n_jobs), return_as=mode, **options)
-    return parallel(joblib.delayed(run_block)(*arguments) for arguments in calls)
+    return parallel(joblib.delayed(run_batch)(*arguments) for arguments in calls)

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from hetbias import checks
 from hetbias.arrays import FloatArray
 from hetbias.estimation import INFERENCES
+from hetbias.simulation.batches import batches, fit_batch
 from hetbias.simulation.design import trial_design
-from hetbias.simulation.drawing import block_size
 from hetbias.simulation.measures import proportion
-from hetbias.simulation.models import COLUMNS, MODELS, fit_block
+from hetbias.simulation.models import COLUMNS, MODELS
 from hetbias.simulation.planning import MAX_SEED
 from hetbias.theory.trials import FEWEST_IN_AN_ARM, MAX_CLUSTERS, Trial, signal_for
 
@@ -118,9 +118,11 @@ class Planner:
         """For the treatment, in each replicate; NaN where the fit failed."""
         if (trial, clusters) not in self._simulated:
             design, model = trial_design(trial, clusters), MODELS["level2"]
-            blocks = range(math.ceil(self.reps / block_size(design)))
-            fits = (fit_block(design, [model], self.seed, b, self.inference) for b in blocks)
-            p_values = [fit[model.name][COLUMNS.index("p_value"), :, 1] for fit in fits]
+            fits = (
+                fit_batch(design, [model], self.seed, batch, self.inference, self.reps)[model.name]
+                for batch in batches(design, self.reps)
+            )
+            p_values = [fit[COLUMNS.index("p_value"), :, 1] for fit in fits]
             self._simulated[trial, clusters] = np.concatenate(p_values)[: self.reps]
         return self._simulated[trial, clusters]
 

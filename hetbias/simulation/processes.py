@@ -1,9 +1,20 @@
-"""Ending a helper process when the process that it works for is killed."""
+"""Settings for the processes that hetbias starts. A user's own is left as it is."""
 
+import atexit
+import gc
 import os
 import sys
 import threading
 import time
+
+
+def collect_rarely() -> None:
+    """Look for garbage seldom, and not at all on the way out.
+
+    By default Python spends a quarter of its time searching the libraries that it has just loaded.
+    """
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def end_with(parent: int) -> None:
