@@ -101,7 +101,7 @@ def test_the_address_and_the_rows_name_follow_the_form_and_back_restores_it(visi
     shared = visit(link[link.index(EXPLORE) :])
     expect(shared.locator("#design-preset :checked")).to_have_text("Table 2: 1 and 0")
     status(shared, "design").to_contain_text("Press Simulate")
-    assert not any("runtime/" in url for url in shared.requested)  # nothing long starts unasked
+    expect(shared.locator("#live-design")).to_have_attribute("aria-busy", "false")
 
 
 def test_a_simulation_gives_the_packages_numbers_and_is_stale_if_edited_while_it_runs(visit):
@@ -162,33 +162,87 @@ def test_every_panel_answers_as_python_does_and_its_table_downloads(visit):
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
 
 
-@pytest.mark.parametrize("fault", ["cut", "short", "refused"])
-def test_a_broken_download_fails_every_waiting_panel_and_a_retry_works(site, browser, fault):
-    faults = [fault]
+class Site(ThreadingHTTPServer):
+    """Serves the book, with `replies` in place of some of the runtime's files. Lists those sent."""
 
-    class Faulty(SimpleHTTPRequestHandler):
-        def do_GET(self):
-            if not (self.path.endswith(".wasm") and faults):
-                return super().do_GET()
-            whole = (site / self.path[1:]).read_bytes()
-            self.send_response(503 if fault == "refused" else 200)
-            self.send_header("Content-Length", len(whole) // (1 if fault == "cut" else 2))
-            self.end_headers()
-            return self.wfile.write(whole[: len(whole) // 2])
+    def __init__(self, folder):
+        self.replies, self.sent = {}, []
+        super().__init__(("127.0.0.1", 0), partial(Handler, directory=folder))
+        self.address = f"http://127.0.0.1:{self.server_port}"
 
-        def log_message(self, *arguments):
-            pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Faulty, directory=site)) as server:
+class Handler(SimpleHTTPRequestHandler):
+    def do_GET(self):
+        name = self.path.partition("/runtime/")[2]
+        self.server.sent += [name] if name else []
+        if name not in self.server.replies:
+            return super().do_GET()
+        code, length, content = self.server.replies[name]
+        self.send_response(code)
+        self.send_header("Content-Length", length)
+        self.end_headers()
+        return self.wfile.write(content)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def served(site):
+    with Site(site) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        page = browser.new_page()
-        page.goto(
-            f"http://127.0.0.1:{server.server_port}/{EXPLORE}?curves.p0=.2&sensitivity.risk0=.2"
-        )
-        for name in "curves", "sensitivity":
-            status(page, name).to_contain_text("wasm did not download", timeout=LOADING)
-        faults.clear()
-        page.get_by_role("button", name="Convert").click()
-        assert numbers(page, "sensitivity")["risk0"][0] == pytest.approx(0.2)
-        page.close()
+        yield server
         server.shutdown()
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context() as context:
+        yield context.new_page()
+
+
+@pytest.mark.parametrize("fault", ["cut", "short", "refused"])
+def test_a_broken_download_fails_every_waiting_panel_and_a_retry_works(site, served, page, fault):
+    whole = (site / "_static/runtime/pyodide.asm.wasm").read_bytes()
+    code, length = 503 if fault == "refused" else 200, len(whole) // (1 if fault == "cut" else 2)
+    served.replies["pyodide.asm.wasm"] = code, length, whole[: len(whole) // 2]
+    page.goto(f"{served.address}/{EXPLORE}?curves.p0=.2&sensitivity.risk0=.2")
+    for name in "curves", "sensitivity":
+        status(page, name).to_contain_text("wasm did not download", timeout=LOADING)
+    served.replies.clear()
+    page.get_by_role("button", name="Convert").click()
+    assert numbers(page, "sensitivity")["risk0"][0] == pytest.approx(0.2)
+
+
+def test_a_second_page_downloads_only_what_a_new_build_has_changed(site, served, page):
+    def sent_for(path):
+        served.sent.clear()
+        page.goto(f"{served.address}/{path}?curves.p0=.2")
+        assert numbers(page, "curves")["p0"] == 0.2
+        return sorted(served.sent)
+
+    manifest = json.loads((site / "_static/runtime/manifest.json").read_bytes())
+    assert sent_for(EXPLORE) == sorted([*manifest, "manifest.json"])
+    assert sent_for("notebooks/shrinkage.html") == ["manifest.json"]
+    manifest["hetbias.zip"]["digest"] = "new"
+    rebuilt = json.dumps(manifest).encode()
+    served.replies["manifest.json"] = 200, len(rebuilt), rebuilt
+    assert sent_for(EXPLORE) == ["hetbias.zip", "manifest.json"]
+    kept = page.evaluate("caches.open('hetbias').then(store => store.keys()).then(k => k.length)")
+    assert kept == len(manifest)
+
+
+@pytest.mark.parametrize("is_phone", [False, True])
+def test_python_loads_as_a_reader_nears_a_panel_but_on_a_phone_waits_for_a_touch(visit, is_phone):
+    page = visit("notebooks/trial.html", has_touch=is_phone, is_mobile=is_phone)
+    field = page.locator("#trial-size")
+    expect(field).to_be_enabled()
+    page.wait_for_timeout(500)
+    assert page.workers == []
+    field.scroll_into_view_if_needed()
+    page.wait_for_timeout(500)
+    assert len(page.workers) == (0 if is_phone else 1)
+    field.focus()
+    page.wait_for_timeout(500)
+    assert len(page.workers) == 1
+    expect(page.locator("#live-trial")).to_have_attribute("aria-busy", "false")

@@ -77,7 +77,7 @@ class Output:
     def replace_with(self, new: Path) -> None:
         """Swap our old files for those in `new`. The user's are never touched."""
         paths = sorted(filter(Path.is_file, new.rglob("*")))
-        digests = {path.relative_to(new).as_posix(): _digest(path) for path in paths}
+        digests = {path.relative_to(new).as_posix(): digest_of(path) for path in paths}
         (new / self.ledger).write_text(json.dumps(digests), encoding="utf-8")
         self.check(digests)
         ours = self._ours()
@@ -109,10 +109,10 @@ class Output:
         if digest is None:
             finished = (self.folder / self.ledger).stat().st_mtime  # the ledger was written last
             return path.stat().st_mtime > finished + _COPYING_SECONDS
-        return _digest(path) != digest
+        return digest_of(path) != digest
 
 
-def _digest(path: Path) -> str:
+def digest_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -1,5 +1,6 @@
 """Python for the browser: Pyodide, NumPy and this package, served from the book itself."""
 
+import inspect
 import json
 import shutil
 import subprocess
@@ -13,6 +14,8 @@ import platformdirs
 
 import hetbias
 from hetbias.checks import RunError
+from hetbias.publishing import precompiling
+from hetbias.publishing.folders import digest_of
 
 # These three belong together: a wheel works only with the Pyodide that has its platform.
 # With a new version, renew the licences in book/_static/licences.
@@ -20,36 +23,46 @@ PYODIDE = "314.0.8"
 NUMPY = "2.6.0"
 _WHEEL_FOR = ["--platform", "pyemscripten_2026_0_wasm32", "--python-version", "3.14"]
 
-_PYODIDE_FILES = {
-    # As .js, because some static hosts serve .mjs with a type that browsers will not run.
-    "pyodide.mjs": "pyodide.js",
-    "pyodide.asm.mjs": "pyodide.asm.js",
-    "pyodide.asm.wasm": "pyodide.asm.wasm",
-    "pyodide-lock.json": "pyodide-lock.json",
-    "python_stdlib.zip": "python_stdlib.zip",
-}
+_PYODIDE_FILES = ["pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "pyodide-lock.json"]
+_STDLIB = "python_stdlib.zip"
+_PRECOMPILE = """
+import { loadPyodide } from "./pyodide.mjs";
+const [script, ...archives] = process.argv.slice(1);
+const pyodide = await loadPyodide();
+pyodide.mountNodeFS("/here", ".");
+pyodide.runPython(script);
+for (const name of archives) pyodide.globals.get("precompile")(`/here/${name}`);
+"""
 _PATIENCE = 300  # seconds
 
 
 def fetch() -> Path:
-    """The runtime's folder, downloaded on first use. Raises RunError if it cannot be."""
-    folder = platformdirs.user_cache_path("hetbias") / f"pyodide-{PYODIDE}-numpy-{NUMPY}"
+    """The runtime's folder, downloaded and compiled on first use. Raises RunError if it fails."""
+    folder = platformdirs.user_cache_path("hetbias") / f"compiled-{PYODIDE}-numpy-{NUMPY}"
     if folder.is_dir():
         return folder
-    npm = shutil.which("npm")
-    if not npm:
+    npm, node = shutil.which("npm"), shutil.which("node")
+    if not (npm and node):
         raise RunError("npm was not found; it comes with Node.js")
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        new = Path(scratch, "runtime")
-        _download([npm, "pack", f"pyodide@{PYODIDE}", "--fetch-retries=0"], scratch)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as name:
+        scratch, pyodide, numpy = Path(name), f"pyodide@{PYODIDE}", f"numpy=={NUMPY}"
+        _run([npm, "pack", pyodide, "--fetch-retries=0"], scratch, f"download {pyodide}")
         pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary=:all:"]
-        _download([*pip, *_WHEEL_FOR, "--dest", str(new), f"numpy=={NUMPY}"], scratch)
-        with tarfile.open(Path(scratch, f"pyodide-{PYODIDE}.tgz")) as archive:
-            for name, saved_as in _PYODIDE_FILES.items():
-                member = archive.extractfile(f"package/{name}")
+        _run([*pip, *_WHEEL_FOR, numpy], scratch, f"download {numpy}")
+        with tarfile.open(scratch / f"pyodide-{PYODIDE}.tgz") as archive:
+            for file in [*_PYODIDE_FILES, _STDLIB]:
+                member = archive.extractfile(f"package/{file}")
                 assert member
-                (new / saved_as).write_bytes(member.read())
+                (scratch / file).write_bytes(member.read())
+        next(scratch.glob("numpy-*.whl")).rename(scratch / "numpy.zip")
+        archives, script = [_STDLIB, "numpy.zip"], inspect.getsource(precompiling)
+        command = [node, "--input-type=module", "-e", _PRECOMPILE, script, *archives]
+        _run(command, scratch, "run Pyodide, which needs Node.js 18 or later")
+        new = scratch / "runtime"
+        new.mkdir()
+        for file in [*_PYODIDE_FILES, *archives]:
+            shutil.copyfile(scratch / file, new / file)
         if not folder.is_dir():  # another build may have finished first
             new.rename(folder)
     return folder
@@ -64,17 +77,17 @@ def bundle(runtime: Path, target: Path) -> None:
     ) as archive:
         for path in sorted([*package.rglob("*.py"), *package.glob("papers/*.csv")]):
             archive.write(path, path.relative_to(package.parent))
-    (wheel,) = runtime.glob("numpy-*.whl")
-    # The page checks each file's size, since a download can be cut short and look complete.
-    fetched = [name for name in _PYODIDE_FILES.values() if not name.endswith(".js")]
-    sizes = {name: (target / name).stat().st_size for name in [*fetched, wheel.name, "hetbias.zip"]}
-    manifest = json.dumps({"numpy": wheel.name, "files": sizes})
-    (target / "manifest.json").write_text(manifest, encoding="utf-8")
+    # The digest tells a browser whether its copy is current. The size shows a download that was
+    # cut short, which can look complete.
+    manifest = {
+        path.name: {"size": path.stat().st_size, "digest": digest_of(path)}
+        for path in sorted(target.iterdir())
+    }
+    (target / "manifest.json").write_text(json.dumps(manifest), encoding="utf-8")
 
 
-def _download(command: list[str], folder: str) -> None:
+def _run(command: list[str], folder: Path, purpose: str) -> None:
     try:
         subprocess.run(command, cwd=folder, check=True, capture_output=True, timeout=_PATIENCE)
     except subprocess.SubprocessError:
-        wanted = next(part for part in command if part.startswith(("pyodide@", "numpy==")))
-        raise RunError(f"{wanted} could not be downloaded") from None
+        raise RunError(f"could not {purpose}") from None

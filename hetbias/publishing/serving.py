@@ -9,12 +9,8 @@ from hetbias.checks import InputError
 
 
 class _Handler(SimpleHTTPRequestHandler):
-    # Browsers refuse these as plain text, which is what some systems' type tables call them.
-    extensions_map = {  # noqa: RUF012
-        ".js": "text/javascript",
-        ".mjs": "text/javascript",
-        ".wasm": "application/wasm",
-    }
+    # Browsers refuse a module as plain text, which is what some systems' type tables call it.
+    extensions_map = {".js": "text/javascript"}  # noqa: RUF012
 
     def end_headers(self) -> None:
         self.send_header("Cache-Control", "no-cache")  # a rebuilt page must never look stale

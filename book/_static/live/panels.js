@@ -6,6 +6,9 @@ import { drawChart, drawTable } from "./draw.js";
 import { Form } from "./form.js";
 import * as python from "./python.js";
 
+// Python is a download of several megabytes, for which a phone's owner may have to pay.
+const mayLoadUnasked = !navigator.connection?.saveData && !matchMedia("(pointer: coarse)").matches;
+
 class Panel {
   shown; // the values behind the results on the screen
   running; // the values that are being worked on
@@ -13,6 +16,7 @@ class Panel {
   failure; // why Python could not answer
   progress; // of the results on the screen
   isStopped = false;
+  isPrepared = false;
 
   constructor(root) {
     this.root = root;
@@ -39,9 +43,18 @@ class Panel {
       this.form.restore();
       if (this.form.values !== before) this.follow();
     });
+    root.addEventListener("focusin", () => this.prepare());
+    const approach = ([{ isIntersecting }]) => isIntersecting && this.prepare();
+    if (mayLoadUnasked) new IntersectionObserver(approach, { rootMargin: "200%" }).observe(root);
     this.isLinked = this.form.restore();
     if (this.isLinked && !this.isLong) this.follow();
     this.render();
+  }
+
+  // Load Python and this panel's code while the reader is still reading. A failure can wait.
+  prepare() {
+    if (!this.isPrepared) python.prepare(this.name, this.form.initial);
+    this.isPrepared = true;
   }
 
   // A quick panel answers every change, one at a time. A long one only checks it.

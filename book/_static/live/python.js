@@ -1,4 +1,4 @@
-// One worker runs Python for every panel of a page. Nothing is downloaded until a panel is used.
+// One worker runs Python for every panel of a page. It starts with the first request.
 
 const asked = new Map(); // the latest request on each channel, and where to send its replies
 let worker;
@@ -27,16 +27,17 @@ function receive({ data }) {
 const channelOf = (panel, run) => `${panel} ${run}`;
 
 // `listen` gets each {reply}, and then {done} or a {failure}. This replaces the channel's last request.
-export function ask(panel, values, run, listen) {
+export function ask(panel, values, run, listen, channel = channelOf(panel, run)) {
   if (!worker) {
     worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
     worker.onmessage = receive;
     worker.onerror = () => giveUp("Python did not load");
   }
-  const channel = channelOf(panel, run);
   asked.set(channel, { request: ++count, listen });
   worker.postMessage({ channel, panel, request: count, values, run });
 }
+
+export const prepare = (panel, values) => ask(panel, values, false, () => {}, `${panel} prepare`);
 
 export function cancel(panel) {
   const channel = channelOf(panel, true);

@@ -1,45 +1,20 @@
 // Runs the package's own Python, off the page's thread. No statistics are written in JavaScript.
 
-const PATIENCE = 30_000; // milliseconds without a byte, after which a download has failed
-const runtime = (file) => new URL(`../runtime/${file}`, import.meta.url).href;
-
-async function download(file) {
-  const stalled = new AbortController();
-  let timer;
-  const stillAlive = () => {
-    clearTimeout(timer);
-    timer = setTimeout(() => stalled.abort(), PATIENCE);
-  };
-  try {
-    stillAlive();
-    const response = await fetch(runtime(file), { cache: "no-cache", signal: stalled.signal });
-    if (!response.ok) throw new Error();
-    const [reader, chunks] = [response.body.getReader(), []];
-    for (let part; !(part = await reader.read()).done; stillAlive()) chunks.push(part.value);
-    return new Blob(chunks, { type: file.endsWith(".wasm") ? "application/wasm" : "" });
-  } catch {
-    throw new Error(`${file} did not download`);
-  } finally {
-    clearTimeout(timer);
-  }
-}
+import { addressOf, runtimeFiles } from "./download.js";
 
 // Pyodide waits for ever if one of its own downloads fails, so it gets files that are known whole.
 async function start() {
-  const { files, numpy } = JSON.parse(await (await download("manifest.json")).text());
-  const [{ loadPyodide }, { default: createPyodideModule }, ...blobs] = await Promise.all([
-    import(runtime("pyodide.js")),
-    import(runtime("pyodide.asm.js")),
-    ...Object.keys(files).map(download),
+  const files = await runtimeFiles();
+  self.fetch = async (url) => new Response(files.get(String(url)));
+  const script = (file) => import(URL.createObjectURL(files.get(addressOf(file))));
+  const [{ loadPyodide }, { default: createPyodideModule }] = await Promise.all([
+    script("pyodide.mjs"),
+    script("pyodide.asm.mjs"),
   ]);
-  const whole = new Map();
-  for (const [i, [file, size]] of Object.entries(files).entries()) {
-    if (blobs[i].size !== size) throw new Error(`${file} did not download in full`);
-    whole.set(runtime(file), blobs[i]);
+  const pyodide = await loadPyodide({ indexURL: addressOf(""), createPyodideModule });
+  for (const archive of ["numpy.zip", "hetbias.zip"]) {
+    pyodide.unpackArchive(await files.get(addressOf(archive)).arrayBuffer(), "zip");
   }
-  self.fetch = async (url) => new Response(whole.get(String(url)));
-  const pyodide = await loadPyodide({ indexURL: runtime(""), createPyodideModule, packages: [runtime(numpy)] });
-  pyodide.unpackArchive(await whole.get(runtime("hetbias.zip")).arrayBuffer(), "zip");
   return pyodide.pyimport("hetbias.live.panels");
 }
 
