@@ -18,11 +18,20 @@ hetbias:
     notebooks/paper2-table3: {notebook: paper2-table3, parameters: {table: 3}}
   # These reuse the other chapters' simulations.
   run_later: [notebooks/report, index]
+  # Sphinx's settings for `hetbias run`, where they differ from those below.
+  report:
+    html_theme: basic
+    html_theme_options: {nosidebar: true}
+    html_use_index: false
+    pygments_style: a11y-high-contrast-light
 
 # A GitHub URL here, or given to --repository, adds Binder and Colab links.
 repository:
   url: ""
   branch: main
+
+latex:
+  use_jupyterbook_latex: false
 
 html:
   extra_footer: Text CC BY 4.0, code BSD-3-Clause.
@@ -76,6 +85,7 @@ sphinx:
     html_theme_options:
       use_download_button: false
       back_to_top_button: false
+      collapse_navbar: true  # it looks the same, but no page copies every other's headings
       use_fullscreen_button: false
       launch_buttons: {}
       navbar_persistent: []

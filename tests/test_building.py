@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import urllib.request
+from contextlib import closing
 from importlib.metadata import version
 
 import pytest
@@ -14,7 +15,7 @@ from pypdf import PdfReader
 
 from hetbias.checks import InputError, RunError
 from hetbias.publishing import building, catalogue, runtime
-from hetbias.publishing.execution import execute
+from hetbias.publishing.execution import Kernels
 from hetbias.publishing.folders import Output
 from hetbias.publishing.serving import server
 
@@ -201,6 +202,24 @@ def test_the_citation_file_has_the_packages_version():
 def test_a_notebook_sees_no_variable_of_the_one_before_it_in_the_same_kernel(sources, tmp_path):
     cell = "```{code-cell} ipython3\nprint('left' in dir())\nleft = 1\n```\n"
     (sources / "notebooks/chapter.md").write_text(f"{CHAPTER}\n{cell}")
-    executed = execute(catalogue.pages(sources), 1, tmp_path / "cache").values()
+    pages = catalogue.pages(sources)
+    with closing(Kernels([pages[0].notebook], 1, tmp_path / "cache")) as kernels:
+        executed = [notebook for _, notebook in kernels.run(pages)]
     assert [notebook.cells[-1].outputs[0].text for notebook in executed] == ["False\n"] * 2
     assert [notebook.cells[-1].execution_count for notebook in executed] == [3, 3]
+
+
+def test_a_notebook_leaves_nothing_in_the_users_ipython_history(sources, tmp_path, monkeypatch):
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
+    page = catalogue.pages(sources)[0]
+    with closing(Kernels([page.notebook], 1, tmp_path / "cache")) as kernels:
+        list(kernels.run([page]))
+    assert (tmp_path / "ipython/profile_default").is_dir()
+    assert list(tmp_path.rglob("history.sqlite")) == []
+
+
+def test_a_kernel_that_cannot_start_is_reported(sources, tmp_path, monkeypatch):
+    (tmp_path / "ipykernel_launcher.py").write_text("raise SystemExit(1)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(RunError, match=r"The kernel running .* stopped"):
+        building.build(sources / "out", sources=sources)

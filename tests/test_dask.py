@@ -95,7 +95,7 @@ def locally(reps):
 def test_one_worker_thread_does_the_work(dask, simulate_on, monkeypatch):
     expected = locally(3_000)
     dask.add_worker()
-    monkeypatch.setattr(runner, "run_block", None)
+    monkeypatch.setattr(runner, "run_batch", None)
     monkeypatch.setattr(dask_backend, "_MAX_QUEUED", 2)
     same(simulate_on(dask.address, reps=3_000), expected)
 

@@ -59,7 +59,7 @@ def test_an_edited_file_stops_a_run_before_any_work(
     (tmp_path / file).write_text("mine")
     os.utime(tmp_path / file, ns=(dates.st_atime_ns, dates.st_mtime_ns))
     for module in building, report:
-        monkeypatch.setattr(module, "execute", None)
+        monkeypatch.setattr(module, "Kernels", None)
     result = hetbias(*command, "-o", tmp_path)
     assert result.exit_code == 1
     assert str(tmp_path / file) in result.stderr

@@ -127,7 +127,7 @@ def test_its_outputs_reach_the_report_and_its_text_stays_text(project, hetbias):
     ],
 )
 def test_parameters_that_cannot_be_set_are_explained(project, hetbias, monkeypatch, cell, message):
-    monkeypatch.setattr(report, "execute", None)
+    monkeypatch.setattr(report, "Kernels", None)
     save("bad.ipynb", cell)
     result = hetbias("run", "bad.ipynb", "-p", "size", 2)
     assert result.exit_code == 1

@@ -92,7 +92,7 @@ def test_plain_papermill_reruns_the_notebook_and_its_prose_follows(first_run, tm
 def test_bad_parameters_stop_before_a_kernel_starts(
     hetbias, tmp_path, monkeypatch, arguments, message
 ):
-    monkeypatch.setattr(report, "execute", None)
+    monkeypatch.setattr(report, "Kernels", None)
     result = hetbias("run", *arguments, "-o", tmp_path / "out")
     assert result.exit_code == 1
     assert message in result.stderr

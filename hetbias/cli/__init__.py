@@ -15,12 +15,14 @@ from hetbias.cli.compare import compare
 from hetbias.cli.fit import fit
 from hetbias.cli.power import power
 from hetbias.cli.run import run
+from hetbias.simulation.processes import collect_rarely
 
 
 class _Group(click.Group):
     """Reports a foreseen failure as one message and exit code 1."""
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
+        collect_rarely()
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")  # Windows' default cannot write σ to a file
         return super().main(*args, **kwargs)

@@ -66,7 +66,6 @@ def figure(
     its fields that the figure shows.
     """
     svg, pdf = _svg(drawing), io.BytesIO()
-    drawing.set_layout_engine("none")  # the layout is settled; redoing it doubles the time
     # Journals want Type 42 fonts, which take a sixth of a quick build's time. Slides do not.
     with rc_context({"pdf.fonttype": 3} if _FOR_THE_SITE else {}):
         drawing.savefig(pdf, format="pdf", metadata={"CreationDate": None})
@@ -110,6 +109,10 @@ def _prose(markdown: str, kind: str) -> None:
 
 
 def _svg(drawing: Figure) -> str:
+    """This settles the layout. Left to itself, `savefig` would draw each format twice."""
+    if layout := drawing.get_layout_engine():
+        layout.execute(drawing)
+    drawing.set_layout_engine(None)
     svg = io.StringIO()
     drawing.savefig(svg, format="svg", metadata={"Date": None})
     return svg.getvalue()

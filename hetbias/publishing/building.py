@@ -3,6 +3,7 @@
 import shutil
 import sys
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,17 +11,19 @@ from typing import Any
 from nbformat import NotebookNode
 
 from hetbias.checks import InputError, RunError
-from hetbias.publishing import catalogue, handouts, parameters, rerunnable, runtime
+from hetbias.publishing import catalogue, handouts, parameters, rerunnable, runtime, staging
 from hetbias.publishing.catalogue import SOURCES, Page, tags
-from hetbias.publishing.execution import execute
+from hetbias.publishing.execution import Kernels
 from hetbias.publishing.folders import Output, workspace
 from hetbias.publishing.launching import Repository
 from hetbias.publishing.pages import PageWriter, colophon
 from hetbias.publishing.pdf import find_browser, print_book
-from hetbias.publishing.rendering import renderer
+from hetbias.publishing.sphinx_process import SphinxProcess
 
 QUICK_REPS = 200
-_QUICK = f"Quick build: simulations use at most {QUICK_REPS} replicates. Do not cite these numbers."
+_QUICK = (
+    f"Quick build: main studies use at most {QUICK_REPS} replicates. Do not cite these numbers."
+)
 _PDF = "hetbias.pdf"
 
 
@@ -52,16 +55,19 @@ def build(
     later = config["hetbias"]["run_later"]
     pages.sort(key=lambda page: ("reps" not in page.notebook.defaults, page.file in later))
     notice = _QUICK if quick else ""
-    with workspace(folder) as work:
+    with workspace(folder) as work, closing(SphinxProcess()) as sphinx:
         has_panels = any(page.notebook.has_panels for page in pages)
         live = _runtime() if has_panels else None
         stage, new = work / "stage", work / "new"
-        with renderer(stage, sources, notice, home.url if home else "") as render:
-            executed = execute(pages, jobs, work / "simulations", scheduler, for_site=True)
-            for page in pages:
-                _write_page(page, executed[page.file], stage, home, bool(live), solutions)
-            shutil.copy(sources / "_toc.yml", stage)
-            site = render()
+        notebooks, cache = [page.notebook for page in pages], work / "simulations"
+        with closing(Kernels(notebooks, jobs, cache, scheduler, for_site=True)) as kernels:
+            files = [page.file for page in pages]
+            staging.for_book(stage, sources, files, notice, home.url if home else "")
+            sphinx.begin(stage, strict=True)
+            for page, executed in kernels.run(pages):
+                _write_page(page, executed, stage, home, bool(live), solutions)
+                sphinx.announce(page.file)
+        site = sphinx.finish()
         if live:
             runtime.bundle(live, site / "_static" / "runtime")
         new.mkdir()

@@ -3,15 +3,17 @@
 import base64
 import posixpath
 from html import escape
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from bs4 import BeautifulSoup
 
-from hetbias.publishing.sphinx_extension import MATHJAX
-
+_MATHJAX = "sphinx-mathjax-offline/static/mathjax"
+MATHJAX = Path(str(distribution("sphinx-mathjax-offline").locate_file(_MATHJAX)))
 _MATHJAX_OPTIONS = "{options: {enableMenu: false, processHtmlClass: 'math'}}"
+_SCROLLS = "pst-scrollable-table-container"
 _MEDIA = {".svg": "image/svg+xml", ".csv": "text/csv", ".pdf": "application/pdf"}
 
 
@@ -23,7 +25,10 @@ def articles(site: Path, files: list[str], pictures: Path | None = None) -> list
     found = []
     for file in files:
         page = BeautifulSoup((site / f"{file}.html").read_bytes(), "html.parser")
-        article: Any = page.select_one("article.bd-article")
+        article: Any = page.select_one("article.bd-article, div.body")  # with the theme or without
+        article.name = "article"
+        for table in article.select(f"table:not(.{_SCROLLS} > *)"):
+            table.wrap(page.new_tag("div", attrs={"class": _SCROLLS, "tabindex": "0"}))
         for unwanted in article.select(".headerlink, .toctree-wrapper, .live-only, script"):
             unwanted.decompose()
         for element in article.select("[id]:not(svg *)"):

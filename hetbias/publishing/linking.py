@@ -22,7 +22,7 @@ def _targets(
     for code in doctree.findall(nodes.literal):
         if entry := api.get(code.astext().replace("hb.", "hetbias.", 1)):
             yield code, (entry.docname, entry.node_id)
-    glossary = app.env.domaindata["std"]["terms"] if page.startswith("notebooks/") else {}
+    glossary = app.env.domaindata["std"].get("terms", {}) if page.startswith("notebooks/") else {}
     for bold in doctree.findall(nodes.strong):
         words = " ".join(bold.astext().lower().split())
         if term := next((words + end for end in _ENDINGS if words + end in glossary), None):

@@ -37,6 +37,7 @@ class Index:
         self._folds = 0  # how many closed <details> the walk is inside
 
     def add_page(self, app: Sphinx, doctree: nodes.document, page: str) -> None:
+        app.env.metadata[page]["nosearch"] = ""  # Sphinx need not make an index of its own
         chapter = app.env.titles[page].astext()
         self._numbers = {
             anchor: f"{kind.capitalize()} {'.'.join(map(str, number))}"

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -14,11 +13,10 @@ from sphinx.transforms import SphinxTransform
 from sphinx.util import docname_join
 from sphinx.util.docutils import SphinxDirective
 
+from hetbias.publishing.bundling import MATHJAX
 from hetbias.publishing.linking import link_names
 from hetbias.publishing.search import Index
 
-_MATHJAX = "sphinx-mathjax-offline/static/mathjax"
-MATHJAX = Path(str(distribution("sphinx-mathjax-offline").locate_file(_MATHJAX)))
 _FIGURE = re.compile(r'<img [^>]*src="(?P<root>[./]*)_images/(?P<name>[\w-]+)\.svg"[^>]*>')
 
 
@@ -49,6 +47,16 @@ class RulesInOutputs(SphinxTransform):
         for rule in list(self.document.findall(nodes.transition)):
             if isinstance(rule.parent, nodes.container):
                 rule.replace_self(nodes.raw("", "<hr>", format="html"))
+
+
+def _read_as_they_arrive(app: Sphinx, env: Any, pages: list[str]) -> None:
+    """Read the typed pages, and then each notebook's when it is named on standard input."""
+    typed = [page for page in pages if not str(env.doc2path(page)).endswith(".ipynb")]
+    for page in typed:
+        app.builder.read_doc(page)
+    for _ in range(len(pages) - len(typed)):
+        app.builder.read_doc(input())
+    pages.clear()
 
 
 def _copy_mathjax(app: Sphinx) -> None:
@@ -108,6 +116,8 @@ def _add_narrow_figures(app: Sphinx, page: str, template: str, context: Any, doc
 
 def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("builder-inited", _copy_mathjax)
+    app.connect("env-before-read-docs", _read_as_they_arrive)
+    app.connect("env-updated", lambda app, env: env.found_docs)  # tell Sphinx that they were read
     app.connect("source-read", _fill_in)
     app.connect("doctree-read", _link_chapters)
     app.connect("doctree-read", _name_exercises)
