@@ -12,6 +12,7 @@ from scipy import integrate, special, stats
 from statsmodels.stats.power import NormalIndPower
 
 import hetbias as hb
+from hetbias.simulation.spreading import spread
 
 TRIAL = {"risk0": 0.30, "risk1": 0.15, "observed_icc": 0.05, "size": 50}
 FLAGS = ["--risk0", 0.3, "--risk1", 0.15, "--observed-icc", 0.05, "--size", 50]
@@ -249,3 +250,17 @@ main({["power", *map(str, FLAGS), "--reps", "250"]})
 """
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
     assert b"power: " + printed.split()[0] + b" clusters" in printed
+
+
+def test_a_long_plan_is_shared_among_workers_with_the_same_result(monkeypatch):
+    def planned():
+        return hb.power(**TRIAL, cv=0.5, clusters=[12, 8, 12], reps=2_100)
+
+    alone, shared = planned(), []
+    monkeypatch.setattr("hetbias.simulation.trial_planner.WORTH_WORKERS", 0)
+    monkeypatch.setattr(
+        "hetbias.simulation.spreading.spread",
+        lambda *arguments: shared.append(arguments) or spread(*arguments, n_jobs=2),
+    )
+    pd.testing.assert_frame_equal(planned(), alone, check_exact=True)
+    assert shared

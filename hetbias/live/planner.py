@@ -44,7 +44,8 @@ def _prepare(
         f"trial = dict({settings}, {arguments(alpha=alpha, reps=reps, seed=seed)})\n"
         f"print(hb.power(**trial, clusters=hb.clusters_needed(**trial, power={power})))"
     )
-    return Job(python, _answers(Planner.checked(trial, alpha, "adjusted", reps, seed), power))
+    planner = Planner(trial, alpha, "adjusted", reps, seed, may_use_workers=False)
+    return Job(python, _answers(planner, power))
 
 
 def _answers(planner: Planner, power: float) -> Iterator[Answer]:

@@ -19,6 +19,9 @@ from hetbias.simulation.models import Model, Replicates
 Results = dict[str, FloatArray]
 """Each model's, as (columns, replicates, terms)."""
 
+WORTH_WORKERS = 80_000_000
+"""`work` that takes over a second. Starting workers takes half of one."""
+
 _TOGETHER = 4  # blocks of a small design; Python's own time is a third of one's
 
 
@@ -28,6 +31,13 @@ def batches(design: Design, reps: int) -> list[range]:
     step = _TOGETHER if design.has_fixed_rows and block_size(design) == BLOCK else 1
     edges = sorted({1, *range(0, blocks + step, step)})
     return [range(start, stop) for start, stop in pairwise(edges) if start < blocks]
+
+
+def work(design: Design, models: list[Model], reps: int) -> float:
+    """Roughly how long these take, in the time that one row of a fixed layout takes in one fit."""
+    fits = sum(1 + 20 * (len(model.groups) == 2) for model in models)
+    # Rows merge into a few kinds of unit. Counts seldom do, and their clusters are often unequal.
+    return reps * fits * (design.draws if design.has_fixed_rows else 3_000 + 6 * design.draws)
 
 
 def fit_batch(

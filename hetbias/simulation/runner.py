@@ -6,26 +6,24 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import nullcontext, suppress
 
-import joblib
 import numpy as np
-from joblib.parallel import LokyBackend, get_active_backend
+from joblib.parallel import get_active_backend
 from tqdm import tqdm
 
 from hetbias import checks
 from hetbias.estimation import INFERENCES
-from hetbias.simulation.batches import batches
+from hetbias.simulation.batches import batches, work
 from hetbias.simulation.dask_backend import connected, run_on_cluster
 from hetbias.simulation.design import Design
 from hetbias.simulation.models import Model
 from hetbias.simulation.planning import plan
-from hetbias.simulation.processes import end_with
+from hetbias.simulation.spreading import spread
 from hetbias.simulation.store import Store
 from hetbias.simulation.study import Study
 from hetbias.simulation.worker import CODE, FinishedBatch, run_batch
 
 _ATTEMPTS = 3
-_WORTH_WORKERS = 35_000_000  # draws × fits that take about as long as starting the workers
-_WORTH_A_TASK = 3_000_000  # draws × fits beside which Dask's cost for each task is small
+_WORTH_A_TASK = 3_000_000  # the work beside which Dask's cost for each task is small
 _MAX_BATCHES_PER_TASK = 10
 
 
@@ -137,18 +135,9 @@ def _fitted(
         for batch in batches(design, study.reps)
         if any((i, block) in blocks for block in batch)
     ]
-    fits = sum(1 + 20 * (len(model.groups) == 2) for model in study.models)
-    work = fits * sum(study.designs[i].draws * reps for (i, _), reps in blocks.items())
-    backend, configured = get_active_backend()
+    in_all = sum(work(study.designs[i], study.models, reps) for (i, _), reps in blocks.items())
+    backend, _ = get_active_backend()
     if type(backend).__name__ == "DaskDistributedBackend":  # to import it would load Dask
-        per_task = math.ceil(_WORTH_A_TASK * len(calls) / work)
+        per_task = math.ceil(_WORTH_A_TASK * len(calls) / in_all)
         return run_on_cluster(backend, iter(calls), min(per_task, _MAX_BATCHES_PER_TASK))
-    n_jobs = n_jobs or configured or -1
-    options: dict[str, object] = {}
-    if isinstance(backend, LokyBackend):
-        short = n_jobs < 0 and work < _WORTH_WORKERS
-        n_jobs = 1 if short else min(joblib.effective_n_jobs(n_jobs), len(calls))
-        options = {"initializer": end_with, "initargs": (os.getpid(),)}
-    mode = "generator_unordered" if backend.supports_return_generator else "list"
-    parallel = joblib.Parallel(int(n_jobs), return_as=mode, **options)
-    return parallel(joblib.delayed(run_batch)(*arguments) for arguments in calls)
+    return spread(run_batch, calls, in_all, n_jobs)

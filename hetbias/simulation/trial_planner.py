@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from itertools import starmap
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,8 +11,8 @@ from numpy.typing import ArrayLike
 from hetbias import checks
 from hetbias.arrays import FloatArray
 from hetbias.estimation import INFERENCES
-from hetbias.simulation.batches import batches, fit_batch
-from hetbias.simulation.design import trial_design
+from hetbias.simulation.batches import WORTH_WORKERS, batches, fit_batch, work
+from hetbias.simulation.design import Design, trial_design
 from hetbias.simulation.measures import proportion
 from hetbias.simulation.models import COLUMNS, MODELS
 from hetbias.simulation.planning import MAX_SEED
@@ -22,6 +23,7 @@ _MAX_ROWS = 200
 _LONGEST_RATIO = 5  # so that 1:1 to 4:1 and 3:2 are met exactly
 _CURVE = 0.5, 0.75, 1, 1.25, 1.5  # multiples of the clusters needed
 _SPENT = 2  # clusters that a t test needs beyond a z test; it only guides the search
+_MODEL = MODELS["level2"]
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,9 @@ class Planner:
     inference: str
     reps: int
     seed: int
-    _simulated: dict[tuple[Trial, int], FloatArray] = field(default_factory=dict, repr=False)
+    may_use_workers: bool = True
+    """A browser has none."""
+    _simulated: dict[Design, FloatArray] = field(default_factory=dict, repr=False)
 
     @classmethod
     def checked(cls, trial: Trial, alpha: float, inference: str, reps: int, seed: int) -> "Planner":
@@ -53,6 +57,9 @@ class Planner:
             raise checks.InputError(f"clusters must list 1 to {_MAX_ROWS} numbers.", "clusters")
         counts = [self.trial.checked(count) for count in listed]
         self._check_work(sum(counts))
+        self._simulate(
+            [trial_design(trial, n) for n in counts for trial in (self.trial, self._null)]
+        )
         return [self._row(count) for count in counts]
 
     def needed(self, target: float) -> int:
@@ -95,10 +102,14 @@ class Planner:
         possible = (n for n in counts if self.trial.smaller_arm(n) >= FEWEST_IN_AN_ARM)
         return next(possible, counts[-1])
 
+    @property
+    def _null(self) -> Trial:
+        return replace(self.trial, risk1=self.trial.risk0)
+
     def _row(self, clusters: int) -> dict[str, float]:
         trial = self.trial
         found, found_mcse = self._rejected(trial, clusters)
-        false, false_mcse = self._rejected(replace(trial, risk1=trial.risk0), clusters)
+        false, false_mcse = self._rejected(self._null, clusters)
         return {
             "clusters": clusters,
             "power": found,
@@ -116,15 +127,30 @@ class Planner:
 
     def _p_values(self, trial: Trial, clusters: int) -> FloatArray:
         """For the treatment, in each replicate; NaN where the fit failed."""
-        if (trial, clusters) not in self._simulated:
-            design, model = trial_design(trial, clusters), MODELS["level2"]
-            fits = (
-                fit_batch(design, [model], self.seed, batch, self.inference, self.reps)[model.name]
-                for batch in batches(design, self.reps)
-            )
-            p_values = [fit[COLUMNS.index("p_value"), :, 1] for fit in fits]
-            self._simulated[trial, clusters] = np.concatenate(p_values)[: self.reps]
-        return self._simulated[trial, clusters]
+        design = trial_design(trial, clusters)
+        self._simulate([design])
+        return self._simulated[design]
+
+    def _simulate(self, designs: list[Design]) -> None:
+        new = [design for design in dict.fromkeys(designs) if design not in self._simulated]
+        if not new:
+            return
+        calls = [
+            (design, batch, self.seed, self.inference, self.reps)
+            for design in new
+            for batch in batches(design, self.reps)
+        ]
+        # A search takes many short steps, so the work already done counts towards using workers.
+        so_far = sum(work(design, [_MODEL], self.reps) for design in [*self._simulated, *new])
+        if self.may_use_workers and so_far >= WORTH_WORKERS:
+            from hetbias.simulation.spreading import spread  # until now, NumPy was enough
+
+            found = dict(spread(_tested, calls, so_far))
+        else:
+            found = dict(starmap(_tested, calls))
+        for design in new:
+            in_order = [found[design, batch] for batch in batches(design, self.reps)]
+            self._simulated[design] = np.concatenate(in_order)[: self.reps]
 
     def _signal(self, power: float) -> float:
         """Finite and above zero even for a simulated power of 0 or 1."""
@@ -159,3 +185,11 @@ class Planner:
             raise checks.InputError(
                 f"clusters × reps is {clusters * self.reps:,}; the limit is {_MAX_WORK:,}.", "reps"
             )
+
+
+def _tested(
+    design: Design, batch: range, seed: int, inference: str, most: int
+) -> tuple[tuple[Design, range], FloatArray]:
+    """The treatment's p-values in a batch, with which batch that is."""
+    results = fit_batch(design, [_MODEL], seed, batch, inference, most)[_MODEL.name]
+    return (design, batch), results[COLUMNS.index("p_value"), :, 1]
