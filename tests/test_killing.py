@@ -54,10 +54,14 @@ def test_a_killed_run_leaves_no_kernel_and_the_next_clears_its_scratch(hetbias, 
     assert not scratch.exists()
 
 
-def test_sphinx_ends_with_its_build(tmp_path, monkeypatch):
+def test_sphinx_ends_with_its_build(tmp_path):
     endless = "import time\nopen('started', 'w').close()\ntime.sleep(600)"
-    (tmp_path / "jupyter_book.py").write_text(endless)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))  # Python looks here first
-    script = "from hetbias.publishing.sphinx_process import SphinxProcess\nSphinxProcess().finish()"
-    ready = (tmp_path / "started").exists
+    (tmp_path / "stage").mkdir()
+    (tmp_path / "stage/jupyter_book.py").write_text(endless)  # Python looks here first
+    script = """
+from pathlib import Path
+from hetbias.publishing.sphinx_process import SphinxProcess
+SphinxProcess(Path("stage")).finish()
+"""
+    ready = (tmp_path / "stage/started").exists
     assert "jupyter_book" in kill_once(ready, ["-c", script], tmp_path, signal.SIGKILL)

@@ -1,14 +1,12 @@
 """`hetbias run`."""
 
 import textwrap
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from hetbias.cli import options
-from hetbias.publishing.sphinx_process import SphinxProcess
 
 
 @click.command(add_help_option=False)
@@ -46,7 +44,6 @@ def run(
     if explain and not notebook:
         click.echo(click.get_current_context().get_help())
         return
-    sphinx = click.get_current_context().with_resource(closing(SphinxProcess()))
     from hetbias.publishing import catalogue, parameters, records
 
     page = catalogue.find(notebook) if notebook else None
@@ -68,5 +65,4 @@ def run(
 
     values = page.parameters | parameters.typed(page.notebook, given | dict(pairs))
     folder = output or Path("_runs", page.name)
-    written = report.run(replace(page, parameters=values), folder, jobs, scheduler, sphinx)
-    click.echo(f"Wrote {written}")
+    click.echo(f"Wrote {report.run(replace(page, parameters=values), folder, jobs, scheduler)}")

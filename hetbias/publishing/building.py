@@ -55,19 +55,19 @@ def build(
     later = config["hetbias"]["run_later"]
     pages.sort(key=lambda page: ("reps" not in page.notebook.defaults, page.file in later))
     notice = _QUICK if quick else ""
-    with workspace(folder) as work, closing(SphinxProcess()) as sphinx:
+    with workspace(folder) as work:
         has_panels = any(page.notebook.has_panels for page in pages)
         live = _runtime() if has_panels else None
         stage, new = work / "stage", work / "new"
-        notebooks, cache = [page.notebook for page in pages], work / "simulations"
-        with closing(Kernels(notebooks, jobs, cache, scheduler, for_site=True)) as kernels:
-            files = [page.file for page in pages]
-            staging.for_book(stage, sources, files, notice, home.url if home else "")
-            sphinx.begin(stage, strict=True)
-            for page, executed in kernels.run(pages):
-                _write_page(page, executed, stage, home, bool(live), solutions)
-                sphinx.announce(page.file)
-        site = sphinx.finish()
+        files, notebooks = [page.file for page in pages], [page.notebook for page in pages]
+        staging.for_book(stage, sources, files, notice, home.url if home else "")
+        with closing(SphinxProcess(stage)) as sphinx:
+            cache = work / "simulations"
+            with closing(Kernels(notebooks, jobs, cache, scheduler, for_site=True)) as kernels:
+                for page, executed in kernels.run(pages):
+                    _write_page(page, executed, stage, home, bool(live), solutions)
+                    sphinx.announce(page.file)
+            site = sphinx.finish()
         if live:
             runtime.bundle(live, site / "_static" / "runtime")
         new.mkdir()

@@ -51,7 +51,7 @@ class RulesInOutputs(SphinxTransform):
 
 def _read_as_they_arrive(app: Sphinx, env: Any, pages: list[str]) -> None:
     """Read the typed pages, and then each notebook's when it is named on standard input."""
-    typed = [page for page in pages if not str(env.doc2path(page)).endswith(".ipynb")]
+    typed = [page for page in pages if page.startswith("book/")]
     for page in typed:
         app.builder.read_doc(page)
     for _ in range(len(pages) - len(typed)):

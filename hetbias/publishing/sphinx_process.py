@@ -1,10 +1,5 @@
-"""Jupyter Book in a process of its own, which reads each page while the later notebooks run.
+"""Jupyter Book in a process of its own, which reads each page while the later notebooks run."""
 
-Its imports outlast a short notebook, so it starts before it is told what to build. For that
-reason too, this file imports little.
-"""
-
-import json
 import os
 import sys
 from contextlib import suppress
@@ -20,24 +15,25 @@ _SCRIPT = """
 from hetbias.simulation import processes
 processes.end_with({parent})
 processes.collect_rarely()
-import json, jupyter_book.cli.main, jupyter_book.sphinx, myst_nb.sphinx_ext
-jupyter_book.cli.main.main(json.loads(input()))
+from jupyter_book.cli.main import main
+main()
 """
 
 
 class SphinxProcess:
-    def __init__(self) -> None:
-        command = [sys.executable, "-P", "-c", _SCRIPT.format(parent=os.getpid())]
-        self._process: Any = Popen(command, bufsize=0, stdin=PIPE, stdout=DEVNULL, stderr=PIPE)
+    """Builds the pages in `stage`. If `strict`, a warning is a failure."""
 
-    def begin(self, stage: Path, strict: bool) -> None:
-        """Build the pages in `stage`. If `strict`, a warning is a failure."""
+    def __init__(self, stage: Path, strict: bool = True) -> None:
+        script = _SCRIPT.format(parent=os.getpid())
+        arguments = ["build", "-q", ".", *["-W", "--keep-going"] * strict]
+        pipes: Any = {"stdin": PIPE, "stdout": DEVNULL, "stderr": PIPE, "bufsize": 0}
         self._stage = stage
-        self._send(json.dumps(["build", "-q", str(stage), *["-W", "--keep-going"] * strict]))
+        self._process: Any = Popen([sys.executable, "-c", script, *arguments], cwd=stage, **pipes)
 
     def announce(self, file: str) -> None:
         """This notebook's page is now in the stage. `sphinx_extension.py` is waiting to hear so."""
-        self._send(file)
+        with suppress(OSError):  # Sphinx has failed, and `finish` will say why
+            self._process.stdin.write(f"{file}\n".encode())
 
     def finish(self) -> Path:
         """The site, once every page has been announced."""
@@ -52,7 +48,3 @@ class SphinxProcess:
     def close(self) -> None:
         with self._process:
             self._process.kill()
-
-    def _send(self, line: str) -> None:
-        with suppress(OSError):  # Sphinx has failed, and `finish` will say why
-            self._process.stdin.write(f"{line}\n".encode())
