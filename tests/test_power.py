@@ -1,6 +1,7 @@
 """Planning a cluster trial."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -264,3 +265,14 @@ def test_a_long_plan_is_shared_among_workers_with_the_same_result(monkeypatch):
     )
     pd.testing.assert_frame_equal(planned(), alone, check_exact=True)
     assert shared
+
+
+def test_a_lost_worker_is_explained(hetbias, monkeypatch):
+    monkeypatch.setattr("hetbias.simulation.trial_planner.WORTH_WORKERS", 0)
+    monkeypatch.setattr(
+        "hetbias.simulation.spreading.spread",
+        lambda *_: spread(os._exit, [(1,), (1,)], 0, n_jobs=2),
+    )
+    result = hetbias("power", *FLAGS)
+    assert result.exit_code == 1
+    assert "A worker was lost" in result.stderr

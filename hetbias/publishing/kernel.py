@@ -20,7 +20,7 @@ from nbformat import NotebookNode
 from hetbias.checks import RunError
 from hetbias.publishing.catalogue import Notebook, Page
 
-# The book's notebooks all draw, so that import need not wait for papermill's.
+# The book's notebooks all draw, so the kernel imports Matplotlib while we import papermill.
 _PREPARE = (
     "__import__('hetbias.simulation.processes').simulation.processes.collect_rarely();"
     "__import__('hetbias.display.show')"

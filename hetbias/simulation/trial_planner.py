@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import starmap
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -142,12 +143,8 @@ class Planner:
         ]
         # A search takes many short steps, so the work already done counts towards using workers.
         so_far = sum(work(design, [_MODEL], self.reps) for design in [*self._simulated, *new])
-        if self.may_use_workers and so_far >= WORTH_WORKERS:
-            from hetbias.simulation.spreading import spread  # until now, NumPy was enough
-
-            found = dict(spread(_tested, calls, so_far))
-        else:
-            found = dict(starmap(_tested, calls))
+        is_shared = self.may_use_workers and so_far >= WORTH_WORKERS
+        found = _on_workers(calls, so_far) if is_shared else dict(starmap(_tested, calls))
         for design in new:
             in_order = [found[design, batch] for batch in batches(design, self.reps)]
             self._simulated[design] = np.concatenate(in_order)[: self.reps]
@@ -193,3 +190,18 @@ def _tested(
     """The treatment's p-values in a batch, with which batch that is."""
     results = fit_batch(design, [_MODEL], seed, batch, inference, most)[_MODEL.name]
     return (design, batch), results[COLUMNS.index("p_value"), :, 1]
+
+
+def _on_workers(calls: list[Any], work: float) -> dict[tuple[Design, range], FloatArray]:
+    # Imported here, since a browser has neither and a short plan needs only NumPy.
+    from concurrent.futures.process import BrokenProcessPool
+
+    from hetbias.simulation.spreading import spread
+
+    try:
+        return dict(spread(_tested, calls, work))
+    except BrokenProcessPool:
+        raise checks.RunError(
+            "A worker was lost, perhaps for lack of memory. Try again, or set the environment "
+            "variable LOKY_MAX_CPU_COUNT to use fewer."
+        ) from None

@@ -29,6 +29,7 @@ onmessage = async ({ data: { channel, panel, request, values, run } }) => {
   newest.set(channel, request);
   const python = await panels.catch(() => undefined);
   if (!values || !python) return;
+  if (!run) await letOthersIn(); // a reader who is waiting for an answer goes first
   try {
     const replies = python.replies(panel, values, run);
     while (newest.get(channel) === request) {
