@@ -31,12 +31,10 @@ lint: $(READY)
 	$(BIN)/ruff check _build/lint/*.ipynb
 	$(BIN)/mypy
 
-bench: $(READY)
+bench benchmark: $(READY)
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -c requirements.lock glmm gpboost
 	$(BIN)/python benchmarks/run.py $(ONLY)
-
-benchmark: bench
-	$(BIN)/python benchmarks/interfaces.py
+	$(BIN)/python benchmarks/page.py
 
 coverage: $(READY)
 	$(BIN)/python benchmarks/intervals.py $(ONLY)

@@ -19,6 +19,7 @@ _ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL",
 def measure(*command: object, one_thread: bool = True) -> tuple[str, float, float]:
     """A command's output, its seconds, and the peak MB of its largest process."""
     environment, start = os.environ | (_ONE_THREAD if one_thread else {}), time.perf_counter()
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # a user's Python keeps its bytecode
     child = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, env=environment)
     output = child.stdout.read().decode()
     _, status, usage = os.wait4(child.pid, 0)

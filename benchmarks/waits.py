@@ -1,64 +1,78 @@
-"""Each interface from start to finish, as a user meets it: the second half of `make benchmark`."""
+"""Each interface from start to finish, as a user meets it."""
 
-import json
 import sys
-import tempfile
-from pathlib import Path
+from collections.abc import Iterator
+from functools import partial
 
-from measuring import HERE, heading, measure, row, work
+from measuring import HERE, reported, work
+from results import Job, Timing
+from versions import NOW, RELEASED, SCRATCH, beside_release, command, in_turn, output, programs
 
-HETBIAS = sys.executable, "-m", "hetbias"
 FILES = {
-    "1,000 rows": {"rows": 1_000},
-    "100,000 rows": {"rows": 100_000},
-    "100,000 rows, unbalanced": {"rows": 100_000, "unbalanced": True},
-    "100,000 rows, 1% events": {"rows": 100_000, "intercept": -5.5},
-    "100,000 rows, σ = 4": {"rows": 100_000, "sigma": 4},
-    "100,000 rows, 30 terms": {"rows": 100_000, "terms": 30},
-    "1,000,000 rows": {"rows": 1_000_000},
+    "1,000 rows, nested": {"rows": 1_000},
+    "100,000 rows, no groups": {"levels": 0},
+    "100,000 rows, one level": {"levels": 1},
+    "100,000 rows, nested": {},
+    "100,000 rows, nested, unbalanced": {"unbalanced": True},
+    "100,000 rows, nested, 1% events": {"intercept": -5.5},
+    "100,000 rows, nested, σ = 4": {"sigma": 4},
+    "100,000 rows, nested, 30 terms": {"terms": 30},
+    "a million rows, nested": {"rows": 1_000_000},
 }
+TRIALS = {
+    "20 clusters": {"risk0": 0.3, "risk1": 0.15, "observed_icc": 0.05, "size": 50, "cv": 0.6},
+    "80 clusters": {"risk0": 0.1, "risk1": 0.07, "observed_icc": 0.02, "size": 100, "cv": 0.6},
+    "280 clusters": {"risk0": 0.5, "risk1": 0.45, "observed_icc": 0.05, "size": 30, "cv": 0.5},
+    "2,200 clusters": {"risk0": 0.2, "risk1": 0.17, "observed_icc": 0.2, "size": 4, "cv": 0.4},
+}
+PANEL_GAINS = {"A panel's first answer, asked for at once": 2, "The same, after reading": 2}
 
 
-def command(name: str, *arguments: object, repeats: int = 1) -> None:
-    row(name, *min(measure(*arguments, one_thread=False)[1:] for _ in range(repeats)))
-
-
-def commands(folder: Path) -> None:
-    heading("Commands", ["Command"], ["Seconds", "Peak MB"])
-    command("`import hetbias`", sys.executable, "-c", "import hetbias", repeats=5)
-    command("`hetbias bias`", *HETBIAS, "bias", "--p0=.2", "--p1=.6", "--variance=1", repeats=5)
-    trial = "power", "--risk0=.3", "--risk1=.15", "--observed-icc=.05", "--size=50", "--cv=.6"
-    command("`hetbias power`, with its curve", *HETBIAS, *trial, repeats=3)
-    command("`hetbias run shrinkage`", *HETBIAS, "run", "shrinkage", "-o", folder / "first")
-    thirty = "-p", "clusters", 30, "-o", folder / "second"
-    command("`hetbias run paper2 -p clusters 30`", *HETBIAS, "run", "paper2", *thirty)
-    command("`hetbias build --quick`", *HETBIAS, "build", "--quick", "-o", folder / "quick")
-    command("`hetbias build`", *HETBIAS, "build", "-o", folder)
-
-
-def files(folder: Path) -> None:
-    columns = ["Summary, s", "With profile limits, s", "`compare`, s", "Peak MB"]
-    heading("`hetbias fit` and `compare`, nested, from a CSV file", ["Data"], columns)
+def files() -> Iterator[Job]:
+    programs()  # which makes the scratch folder
     for name, settings in FILES.items():
-        model = work("write_csv", folder, levels=2, **settings)
-        groups = [f"--group={group}" for group in model["groups"]]
-        fit = *HETBIAS, "fit", folder / "rows.csv", model["formula"], *groups
-        runs = [measure(*fit, "--method", way, one_thread=False) for way in ("wald", "profile")]
-        compare = *HETBIAS, "compare", folder / "rows.csv", "y ~ x0", model["formula"], *groups
-        runs.append(measure(*compare, one_thread=False))
-        row(name, *(seconds for _, seconds, _ in runs), max(peak for *_, peak in runs))
+        settings = {"rows": 100_000, "levels": 2} | settings
+        model, file = work("write_csv", SCRATCH, **settings), SCRATCH / "rows.csv"
+        given = model["formula"], *(f"--group={group}" for group in model["groups"])
+        gain, rounds = (1.5, 5) if settings["rows"] == 100_000 else (0, 2)
+        yield f"fit, {name}", beside_release("fit", file, *given, gain=gain, rounds=rounds)
+        profile = partial(command, NOW, "fit", file, *given, "--method=profile")
+        yield f"fit --method profile, {name}", in_turn({NOW: profile}, rounds=1)
+        compare = partial(command, NOW, "compare", file, "y ~ x0", *given)
+        yield f"compare, {name}", in_turn({NOW: compare}, rounds=2)
 
 
-def panels(folder: Path) -> None:
-    heading("The live panels", ["Step"], ["Seconds"])
-    if not (folder / "html/_static/runtime").is_dir():
-        print("They need npm, which is not installed.")
+def planning() -> Iterator[Job]:
+    """The command also draws a curve, with false positives, up to 200 clusters."""
+    for name, trial in TRIALS.items():
+        flags = [f"--{setting}={value}" for setting, value in trial.items()]
+        yield f"power, {name}", in_turn({NOW: partial(command, NOW, "power", *flags)})
+        function = partial(work, "clusters_needed", **trial)
+        yield f"clusters_needed, {name}", in_turn({NOW: function}, rounds=1)
+
+
+def commands() -> Iterator[Job]:
+    yield "bias", beside_release("bias", "--p0=.2", "--p1=.6", "--variance=1")
+    for line in "run shrinkage", "run paper2 -p clusters 30":
+        yield line, beside_release(*line.split(), gain=2, rounds=7)
+    for line in "run covariates", "run trial":  # the chapters that compare, and that plan
+        yield line, in_turn({NOW: partial(command, NOW, *line.split())}, rounds=2)
+    yield "build --quick", beside_release("build", "--quick", gain=2, rounds=2)
+    yield "build", beside_release("build", gain=1, rounds=2)
+
+
+def panels() -> Iterator[Job]:
+    for version in programs():
+        command(version, "build", "--quick")
+    if not (output(NOW) / "html/_static/runtime").is_dir():
+        print("The panels need npm, which is not installed.")
         return
-    for step, seconds in json.loads(measure(sys.executable, HERE / "panels.py", folder)[0]).items():
-        row(step, seconds)
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        for section in files, commands, panels:
-            section(Path(scratch))
+    rounds = [
+        {v: reported(sys.executable, HERE / "panels.py", output(v))["seconds"] for v in programs()}
+        for _ in range(3)
+    ]
+    for step in rounds[0][NOW]:
+        gains = {NOW: 0, RELEASED: PANEL_GAINS.get(step, 0)}
+        timed = [version for version in programs() if step in rounds[0][version]]
+        quickest = {version: min(each[version][step] for each in rounds) for version in timed}
+        yield step, [Timing(v, seconds, at_least=gains[v]) for v, seconds in quickest.items()]

@@ -103,8 +103,10 @@ def trial(_: Path, size: int, cv: float) -> dict[str, Any]:
     cases = [jobs.Case(study.data(rep=rep), ["x"], ["cluster"]) for rep in range(20)]
     calls = list(map(tools.glmm_tuned, cases))
     rounds = [
-        {i: timed(partial(run, inference=i), 3)[0] / study.reps for i in ("wald", "adjusted")}
-        | {"glmm": timed(lambda: [call() for call in calls], 10)[0] / len(calls)}
+        {
+            "ours": timed(partial(run, inference="adjusted"), 3)[0] / study.reps,
+            "glmm": timed(lambda: [call() for call in calls], 10)[0] / len(calls),
+        }
         for _ in range(4)
     ]
     ours = study.replicates.estimate[: 3 * len(calls)]
@@ -117,8 +119,7 @@ def clusters_needed(_: Path, **trial: Any) -> dict[str, Any]:
     import hetbias as hb
 
     runs = [timed(partial(hb.clusters_needed, **trial, seed=seed), 1) for seed in range(1, 6)]
-    seconds, found = zip(*runs, strict=True)
-    return {"seconds": np.median(seconds), "found": [min(found), max(found)]}
+    return {"seconds": np.median([seconds for seconds, _ in runs])}
 
 
 def bias(_: Path, tool: str) -> dict[str, Any]:

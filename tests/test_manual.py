@@ -11,6 +11,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -95,3 +96,11 @@ def test_the_coverage_under_unequal_variances_is_what_the_pages_code_gives():
     section = page.read_text(encoding="utf-8").split("## Unequal variances")[1].split("\n## ")[0]
     shown = [float(cell) for cell in re.findall(r"(\d+\.\d)\** \|", section)]
     assert shown == pytest.approx((100 * names["rows"].coverage).tolist(), abs=0.11)
+
+
+def test_the_speed_page_gives_the_benchmarks_results(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    page = import_module("page")
+    text, results = page.PAGE.read_text(encoding="utf-8"), pd.read_csv(page.CSV)
+    assert page.with_tables(text, results) == text
+    assert page.with_tables(text, results.assign(seconds=2 * results.seconds)) != text
