@@ -73,7 +73,7 @@ def _peers(results: pd.DataFrame) -> str:
 
 def _ratio(peer: pd.Series) -> str:
     shown = f"{float(f'{peer.ratio:.2g}'):,g}×"
-    return (f"**{shown}**" if peer.ratio < 1 else shown) + " ≈" * bool(peer.error > APPROXIMATE)
+    return (f"**{shown}**" if peer.ratio < 1 else shown) + "≈" * bool(peer.error > APPROXIMATE)
 
 
 def _waits(results: pd.DataFrame, jobs: Iterable[str], title: str) -> str:

@@ -22,6 +22,7 @@ from hetbias.display.tables import Table
 style.use()
 
 _FOR_THE_SITE = "HETBIAS_SITE_BUILD" in os.environ
+_WHOLE = {"bbox_inches": "tight", "pad_inches": 0.04}  # a narrow layout can push a label off
 
 
 def text(markdown: str) -> None:
@@ -79,7 +80,7 @@ def figure(
         caption=caption,
         alt=alt,
         pdf=base64.b64encode(pdf.getvalue()).decode(),
-        narrow=_svg(drawing) if _FOR_THE_SITE else None,
+        narrow=_svg(drawing, **_WHOLE) if _FOR_THE_SITE else None,
         panel=panel,
         settings={field: f"{value:.15g}" for field, value in settings.items()},
     )
@@ -108,13 +109,13 @@ def _prose(markdown: str, kind: str) -> None:
     _emit({"text/markdown": without_myst(myst)}, kind=kind, myst=myst)
 
 
-def _svg(drawing: Figure) -> str:
+def _svg(drawing: Figure, **options: Any) -> str:
     """This settles the layout. Left to itself, `savefig` would draw each format twice."""
     if layout := drawing.get_layout_engine():
         layout.execute(drawing)
     drawing.set_layout_engine(None)
     svg = io.StringIO()
-    drawing.savefig(svg, format="svg", metadata={"Date": None})
+    drawing.savefig(svg, format="svg", metadata={"Date": None}, **options)
     return svg.getvalue()
 
 
