@@ -1,6 +1,7 @@
 """The panel that plans a cluster trial."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from hetbias.checks import InputError
 from hetbias.display.tables import Column, Table
@@ -44,8 +45,8 @@ def _prepare(
         f"trial = dict({settings}, {arguments(alpha=alpha, reps=reps, seed=seed)})\n"
         f"print(hb.power(**trial, clusters=hb.clusters_needed(**trial, power={power})))"
     )
-    planner = Planner(trial, alpha, "adjusted", reps, seed, may_use_workers=False)
-    return Job(python, _answers(planner, power))
+    planner = Planner.checked(trial, alpha, "adjusted", reps, seed)
+    return Job(python, _answers(replace(planner, may_use_workers=False), power))
 
 
 def _answers(planner: Planner, power: float) -> Iterator[Answer]:

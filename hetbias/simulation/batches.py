@@ -58,11 +58,9 @@ def fit_batch(
     return {model.name: model(replicates, inference) for model in models}
 
 
-def fit_in_turn(
-    design: Design, models: list[Model], seed: int, reps: int, inference: str = "wald"
-) -> Iterator[Results]:
+def fit_in_turn(design: Design, models: list[Model], seed: int, reps: int) -> Iterator[Results]:
     """After each batch, the results so far. This needs no workers, and so suits a browser."""
     fitted = []
     for batch in batches(design, reps):
-        fitted.append(fit_batch(design, models, seed, batch, inference))
+        fitted.append(fit_batch(design, models, seed, batch, "wald"))
         yield {name: np.hstack([each[name] for each in fitted])[:, :reps] for name in fitted[0]}
